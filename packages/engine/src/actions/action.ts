@@ -1,0 +1,91 @@
+import type { Json, JsonObject } from "@taskherd/contract/json";
+import type { TaskKind } from "@taskherd/contract/tasks";
+import type { z } from "zod";
+import type { Answer, TaskSpec } from "../journal.ts";
+
+/** The task that an action runs in. */
+export interface TaskInfo {
+  id: string;
+  userId: string;
+  kind: TaskKind;
+  spec: TaskSpec;
+  sessionId: string | null;
+  /** The skills that this run has loaded or has attached. */
+  skills: ReadonlySet<string>;
+}
+
+/** What `enabled` sees: an action's context, less the call. */
+export interface RunContext<Memory = JsonObject, ContextArgs = JsonObject> {
+  taskId: string;
+  userId: string;
+  metadata: JsonObject;
+  secrets: Readonly<Record<string, string>>;
+  task: TaskInfo;
+  /** The id, arguments and durable memory of the task's context. Empty when it has none. */
+  id: string;
+  args: ContextArgs;
+  memory: Memory;
+}
+
+export interface ActionContext<Memory = JsonObject, ContextArgs = JsonObject> extends RunContext<Memory, ContextArgs> {
+  call: { id: string; name: string };
+  /** The same on every replay of this call: pass it to services that deduplicate. */
+  idempotencyKey: string;
+  abortSignal: AbortSignal;
+  progress(data: Json): void;
+  /** Set when the handler returned `suspend(…)` earlier and that wait is over. */
+  resumed?: Answer;
+}
+
+export interface ActionDefinition<Schema extends z.ZodType, Result, Memory, ContextArgs> {
+  name: string;
+  description: string;
+  /** Its line in the system prompt. Default: the description's first sentence. */
+  summary?: string;
+  schema: Schema;
+  /** What the model is shown in place of the JSON Schema that `schema` gives. */
+  parameters?: JsonObject | ((task: TaskInfo) => JsonObject);
+  handler(args: z.output<Schema>, ctx: ActionContext<Memory, ContextArgs>): Result | Promise<Result>;
+  enabled?(ctx: RunContext<Memory, ContextArgs>): boolean;
+  /** Safe to run again after a crash, and beside other such calls. */
+  idempotent?: boolean;
+  /** Whether a person must approve a call. With `"admin"`, that person must be an admin. */
+  approval?: boolean | "admin" | Approval<z.output<Schema>, ActionContext<Memory, ContextArgs>>;
+  timeoutMs?: number;
+  /** Further tries after a throw, with back-off. Needs `idempotent`. */
+  retry?: number;
+  returns?: z.ZodType;
+  format?(result: Result): string;
+  /** Default: everywhere. A `"chat"` action reaches a task only when the task's `tools` names it. */
+  offeredIn?: "tasks" | "chat";
+  /**
+   * `"suspends"`: may wait or end the task, has no outside effect, and so repeats safely but never overlaps.
+   * `"rows"`: writes taskherd's own rows, in the transaction that stores its result.
+   */
+  builtin?: "suspends" | "rows";
+}
+
+type Approval<Args, Context> = { check(args: Args, ctx: Context): boolean | Promise<boolean> }["check"];
+
+export type Action<
+  Schema extends z.ZodType = z.ZodType,
+  Result = unknown,
+  Memory = JsonObject,
+  ContextArgs = JsonObject,
+> = ActionDefinition<Schema, Result, Memory, ContextArgs> & { readonly kind: "taskherd.action" };
+
+export function action<Schema extends z.ZodType, Result, Memory = JsonObject, ContextArgs = JsonObject>(
+  definition: ActionDefinition<Schema, Result, Memory, ContextArgs>,
+): Action<Schema, Result, Memory, ContextArgs> {
+  const { name } = definition;
+  if (!/^[\w.-]+$/.test(name ?? "")) throw new Error(`action "${name}": a name is letters, digits, '_', '.' and '-'`);
+  if (typeof definition.description !== "string") throw new Error(`action "${name}" needs a description`);
+  if (typeof definition.schema?.safeParse !== "function") throw new Error(`action "${name}" needs a zod schema`);
+  if (typeof definition.handler !== "function") throw new Error(`action "${name}" needs a handler function`);
+  if (definition.retry && !definition.idempotent) {
+    throw new Error(`action "${name}": retry needs idempotent: true, since a failed try may have taken effect`);
+  }
+  return { ...definition, kind: "taskherd.action" };
+}
+
+export const isAction = (value: unknown): value is Action => (value as Action | null)?.kind === "taskherd.action";
