@@ -1,0 +1,30 @@
+/**
+ * GET   /v1/usage          usageQuery → page of usageRow, all on one page
+ * GET   /v1/budgets/:key   → budget
+ * PATCH /v1/budgets/:key   budgetPatch → budget
+ */
+import { z } from "zod";
+import { timestamp } from "./common.ts";
+import { usage } from "./tasks.ts";
+
+const dayOrTime = z.union([z.iso.date(), timestamp], "expected a date such as 2030-01-31, or a time");
+
+export const usageQuery = z
+  .strictObject({
+    from: dayOrTime.describe("Inclusive"),
+    to: dayOrTime.describe("Exclusive"),
+    group_by: z.string().regex(/^(user|model|day|metadata\..+)$/, "expected user, model, day or metadata.<key>"),
+    user_id: z.string(),
+  })
+  .partial();
+export type UsageQuery = z.infer<typeof usageQuery>;
+
+export const usageRow = usage.extend({
+  key: z.string().nullable().describe("The user's id, the model, the UTC day or the metadata value"),
+});
+export type UsageRow = z.infer<typeof usageRow>;
+
+export const budget = z.object({ key: z.string(), max_cost_usd: z.number(), spent_usd: z.number() });
+export type Budget = z.infer<typeof budget>;
+export const budgetPatch = z.strictObject({ max_cost_usd: z.number().positive() });
+export type BudgetPatch = z.infer<typeof budgetPatch>;
