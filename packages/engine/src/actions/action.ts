@@ -35,6 +35,8 @@ export interface ActionContext<Memory = JsonObject, ContextArgs = JsonObject> ex
   progress(data: Json): void;
   /** Set when the handler returned `suspend(…)` earlier and that wait is over. */
   resumed?: Answer;
+  /** In a workflow, its state. Read it, but do not change it. */
+  state?: JsonObject;
 }
 
 export interface ActionDefinition<Schema extends z.ZodType, Result, Memory, ContextArgs> {
@@ -56,8 +58,11 @@ export interface ActionDefinition<Schema extends z.ZodType, Result, Memory, Cont
   retry?: number;
   returns?: z.ZodType;
   format?(result: Result): string;
-  /** Default: everywhere. A `"chat"` action reaches a task only when the task's `tools` names it. */
-  offeredIn?: "tasks" | "chat";
+  /**
+   * Default: everywhere. A `"chat"` action reaches a task only when the task's `tools` names it, and no model is
+   * offered a `"workflows"` one.
+   */
+  offeredIn?: "tasks" | "chat" | "workflows";
   /**
    * `"suspends"`: may wait or end the task, has no outside effect, and so repeats safely but never overlaps.
    * `"rows"`: writes taskherd's own rows, in the transaction that stores its result.
@@ -89,3 +94,7 @@ export function action<Schema extends z.ZodType, Result, Memory = JsonObject, Co
 }
 
 export const isAction = (value: unknown): value is Action => (value as Action | null)?.kind === "taskherd.action";
+
+/** Whether a call that a crash cut off may run again. */
+export const isRepeatable = (action: Action | undefined): boolean =>
+  action !== undefined && (action.idempotent === true || action.builtin !== undefined);

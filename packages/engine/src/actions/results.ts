@@ -20,3 +20,12 @@ export const failure = (text: string, details?: Json): Verdict => ({ [VERDICT]: 
 export const suspend = (wait: Wait): Verdict => ({ [VERDICT]: { wait } });
 
 export const conclude = (text: string, ending: Ending): Verdict => ({ [VERDICT]: { text, ending } });
+
+/** For a call that was cut off after it may have taken effect. */
+export const outcomeUnknown = (cause: string): Verdict => ({
+  [VERDICT]: {
+    text: `${cause} Its outcome is unknown: it may have taken effect. Check what happened before you try it again.`,
+    is_error: true,
+    unknown: true,
+  },
+});
