@@ -2,6 +2,7 @@ import type { Json, JsonObject } from "@taskherd/contract/json";
 import type { TaskKind } from "@taskherd/contract/tasks";
 import type { z } from "zod";
 import type { Answer, TaskSpec } from "../journal.ts";
+import { checkDefinition } from "./definition.ts";
 
 /** The task that an action runs in. */
 export interface TaskInfo {
@@ -83,10 +84,8 @@ export function action<Schema extends z.ZodType, Result, Memory = JsonObject, Co
   definition: ActionDefinition<Schema, Result, Memory, ContextArgs>,
 ): Action<Schema, Result, Memory, ContextArgs> {
   const { name } = definition;
-  if (!/^[\w.-]+$/.test(name ?? "")) throw new Error(`action "${name}": a name is letters, digits, '_', '.' and '-'`);
+  checkDefinition("action", name, definition);
   if (typeof definition.description !== "string") throw new Error(`action "${name}" needs a description`);
-  if (typeof definition.schema?.safeParse !== "function") throw new Error(`action "${name}" needs a zod schema`);
-  if (typeof definition.handler !== "function") throw new Error(`action "${name}" needs a handler function`);
   if (definition.retry && !definition.idempotent) {
     throw new Error(`action "${name}": retry needs idempotent: true, since a failed try may have taken effect`);
   }

@@ -29,3 +29,7 @@ export const outcomeUnknown = (cause: string): Verdict => ({
     unknown: true,
   },
 });
+
+export const isFailure = (returned: unknown): boolean =>
+  (returned as { success?: unknown } | null)?.success === false ||
+  (verdictOf(returned) as ToolResult | undefined)?.is_error === true;

@@ -1,12 +1,13 @@
-import { isJsonObject, type Json } from "@taskherd/contract/json";
+import type { Json } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
 import { describeIssues } from "@taskherd/contract/problems";
 import type { ToolResult } from "../journal.ts";
 import type { Action } from "./action.ts";
+import { isFailure } from "./results.ts";
 
 /** What the journal keeps of a handler's plain result. Throws if the result is not fit to keep. */
 export function resultOf(action: Action, returned: unknown, withValue: boolean): ToolResult {
-  const failed = isJsonObject(returned) && returned.success === false;
+  const failed = isFailure(returned);
   const checked = action.returns && !failed ? conforming(action.returns, returned) : returned;
   const json = JSON.stringify(checked) as string | undefined;
   const result: ToolResult = { text: typeof checked === "string" ? checked : (json ?? "Done.") };

@@ -1,0 +1,1 @@
+export * from "@taskherd/tools/registry/surface";
