@@ -1,0 +1,32 @@
+import type { Message } from "../model.ts";
+
+export const BYTES_PER_TOKEN = 4;
+const FRAMING_TOKENS = 8;
+
+export const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+
+export function tokensOf(message: Message): number {
+  let tokens = FRAMING_TOKENS + estimateTokens(message.text);
+  if (message.role !== "assistant") return tokens;
+  for (const call of message.calls) tokens += 2 * FRAMING_TOKENS + estimateTokens(JSON.stringify(call.arguments));
+  return tokens + estimateTokens(message.reasoning ?? "");
+}
+
+const GAP = " […] ";
+
+/** Cuts the middle out of a text, so that about `tokens` are left. */
+export function shorten(text: string, tokens: number): string {
+  const share = tokens / estimateTokens(text);
+  if (!(share < 1)) return text;
+  const half = Math.max(0, Math.floor((text.length * share - GAP.length) / 2));
+  const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, "");
+  const tail = text.slice(text.length - half).replace(/^[\udc00-\udfff]/, "");
+  return head + GAP + tail;
+}
+
+/** Wraps untrusted text in a tag that it cannot close. */
+export const tagged = (tag: string, text: string): string =>
+  `<${tag}>\n${text.replace(new RegExp(`<(?=/?${tag})`, "gi"), "&lt;")}\n</${tag}>`;
+
+export const withTime = (text: string, time: string | undefined): string =>
+  time ? `${text}\n\n<current_time>${time}</current_time>` : text;
