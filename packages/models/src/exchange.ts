@@ -22,6 +22,8 @@ const BYTES_WITHOUT_PROGRESS = 16 * 1024 * 1024;
 const ERROR_BYTES = 64 * 1024;
 /** How long a response may stay open after its last event, in the hope of reusing the connection. */
 const LINGER_MS = 250;
+/** How long usage may take to follow a whole reply. */
+const USAGE_MS = 10_000;
 
 /** Sends one request and fills the draft. Gives the failure, or nothing if the draft is a whole reply. */
 export const exchange = (
@@ -85,7 +87,7 @@ class Exchange implements Dispatcher.DispatchHandler {
       if (this.bytesSinceProgress > ERROR_BYTES) this.settle(this.outcome(""));
       return;
     }
-    const before = draft.size;
+    const { size: before, whole: wasWhole } = draft;
     this.parse(chunk);
     if (draft.size > before) {
       this.progressAt = performance.now();
@@ -93,6 +95,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     }
     if (draft.failure) this.settle(draft.failure);
     else if (draft.closed) this.wakeIn(LINGER_MS);
+    else if (draft.whole && !wasWhole) this.wakeIn(Math.min(USAGE_MS, this.endpoint.idleMs));
   }
 
   onResponseEnd(): void {
@@ -134,7 +137,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   /** Progress only notes the time, and the one timer catches up when it fires. */
   private checkProgress(): void {
     const { idleMs } = this.endpoint;
-    const left = this.progressAt + idleMs - performance.now();
+    const left = this.progressAt + (this.draft.whole ? Math.min(USAGE_MS, idleMs) : idleMs) - performance.now();
     if (left > 0 && !this.draft.closed) this.wakeIn(left);
     else if (this.draft.closed) this.settle(this.outcome("The response ended with no reply."));
     else this.settle(this.outcome(`The model sent nothing new for ${idleMs / 1000} s.`));

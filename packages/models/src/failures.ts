@@ -51,9 +51,14 @@ export function streamFailure(payload: unknown): ModelFailure {
 
 /** Makes a provider's words fit to store and show: they may echo the key, and be of any length. */
 export function publishable(text: string, key: string | undefined): string {
-  const masked = key ? text.replaceAll(key, "[API key]") : text;
+  const masked = key ? withoutKey(text, key) : text;
   const clean = masked.replaceAll("\0", "\uFFFD");
   return clean.length > MESSAGE_CHARACTERS ? `${clean.slice(0, MESSAGE_CHARACTERS)}…` : clean;
+}
+
+/** Local servers are given keys such as "x", which must not be found inside other words. */
+function withoutKey(text: string, key: string): string {
+  return text.replaceAll(/^\w{1,7}$/.test(key) ? new RegExp(`\\b${key}\\b`, "g") : key, "[API key]");
 }
 
 function parseOrText(body: string): Json {
