@@ -11,7 +11,6 @@ export interface Prompt {
   options?: ModelOptions;
 }
 
-const NO_OPTIONS: ModelOptions = {};
 const HEADS_PER_TOOL_LIST = 64;
 /** What `extra_body` may not replace: the journal, the guards and the bill all depend on these. */
 const RESERVED = new Set(["model", "stream", "messages", "input", "system", "instructions", "tools"]);
@@ -30,11 +29,16 @@ export function bodyWriter(wire: Wire): (prompt: Prompt) => Buffer {
     return head;
   }
 
-  return ({ system, messages, tools, options = NO_OPTIONS }) => {
-    const head = headOf(system, tools);
+  function endingOf(options: ModelOptions, messages: readonly Message[]): string {
     const settings = wire.settings(options, messages);
-    const ending = toJson(options.extra_body ? withExtras(settings, options.extra_body) : settings).slice(1);
-    const rest = `${wire.history(messages, tools.length > 0)}]${ending === "}" ? "" : ","}${ending}`;
+    const json = toJson(options.extra_body ? withExtras(settings, options.extra_body) : settings);
+    return json === "{}" ? "]}" : `],${json.slice(1)}`;
+  }
+
+  const usualEnding = endingOf({}, []);
+  return ({ system, messages, tools, options }) => {
+    const head = headOf(system, tools);
+    const rest = wire.history(messages, tools.length > 0) + (options ? endingOf(options, messages) : usualEnding);
     const body = Buffer.allocUnsafe(head.length + Buffer.byteLength(rest));
     body.set(head);
     body.write(rest, head.length);
