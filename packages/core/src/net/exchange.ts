@@ -77,7 +77,8 @@ export async function exchange(url: string, request: HttpRequest, route: Route =
       const response = await send(hop, { ...route(hop.url), signal: stop.signal });
       const { statusCode: status = 0, headers } = response;
       if (!request.followRedirects || !REDIRECTS.has(status) || !headers.location) {
-        const content = await readBody(response, maxBytes);
+        const empty = hop.method === "HEAD" || status === 204 || status === 304 || headers["content-length"] === "0";
+        const content = await readBody(response, empty ? "" : (headers["content-encoding"] ?? ""), maxBytes);
         // A body with no declared length seems to end well when its socket is cut.
         stop.signal.throwIfAborted();
         return { url: hop.url.href, status, headers, ...content };
@@ -118,8 +119,12 @@ function redirected(hop: Hop, status: number, location: string): Hop {
   return becomesGet ? { url, headers, method: "GET" } : { ...hop, url, headers };
 }
 
-async function readBody(response: IncomingMessage, maxBytes: number): Promise<{ body: Buffer; truncated: boolean }> {
-  const decompress = DECOMPRESSORS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
+async function readBody(
+  response: IncomingMessage,
+  encoding: string,
+  maxBytes: number,
+): Promise<{ body: Buffer; truncated: boolean }> {
+  const decompress = DECOMPRESSORS.get(encoding.toLowerCase());
   // A failure of either stream surfaces in the loop below.
   const source: Readable = decompress ? pipeline(response, decompress(), () => {}) : response;
   const chunks: Buffer[] = [];

@@ -1,5 +1,5 @@
 import { constants, mkdirSync, realpathSync } from "node:fs";
-import { type FileHandle, lstat, mkdir, readdir, rmdir, unlink } from "node:fs/promises";
+import { chmod, type FileHandle, lstat, mkdir, readdir, rmdir, unlink } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import type { Readable } from "node:stream";
 import { LIMITS } from "@taskherd/contract/limits";
@@ -67,6 +67,8 @@ export class Workspaces {
   /** Makes the user's folders, for a command to run in. The other methods do so as needed. */
   async prepare(userId: string): Promise<UserFolders> {
     const folders = this.folders(userId);
+    // One careless chmod would otherwise stop every later command from starting.
+    await chmod(folders.workspace, 0o755).catch(ignoring("ENOENT", "EPERM"));
     await Promise.all(Object.values(folders).map(async (root) => (await openRoot(root, folders)).handle.close()));
     return folders;
   }
