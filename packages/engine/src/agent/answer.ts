@@ -2,7 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskError } from "@taskherd/contract/tasks";
 import type { Ending } from "../journal.ts";
 import type { Effect } from "../program.ts";
-import { checkOutput } from "./output-schema.ts";
+import { checkOutput, checkText } from "./output-schema.ts";
 import { tagged } from "./text.ts";
 
 declare module "../journal.ts" {
@@ -37,7 +37,7 @@ export function judgeAnswer(
   key: string,
 ): Effect[] | Ending {
   if (!schema || answer.status === "failed") return answer;
-  const checked = checkOutput(schema, answer.output === undefined ? answer.result : answer.output);
+  const checked = answer.output === undefined ? checkText(schema, answer.result) : checkOutput(schema, answer.output);
   if ("output" in checked) return { ...answer, output: checked.output };
   if (rejections >= OUTPUT_RETRIES) return invalidOutput(checked.problem, answer.result);
   return [{ key, do: "record", entry: { type: "output.rejected", data: { key, problem: checked.problem } } }];

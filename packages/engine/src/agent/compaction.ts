@@ -28,6 +28,7 @@ const REFUSED_SHARE = 0.8;
 const SHARE = { recent: 0.35, newestTurn: 0.65, summary: 0.2, results: 0.5 };
 const MAX_SUMMARY_TOKENS = 2000;
 const MIN_RESULT_TOKENS = 100;
+const MIN_SAVING_TOKENS = 20;
 /** With less free room than this, compacting ahead of time would leave the model nothing to work with. */
 const MIN_FREE_TOKENS = 200;
 
@@ -86,7 +87,7 @@ export class Compactor {
 
     const summaryTokens = Math.min(MAX_SUMMARY_TOKENS, Math.floor(free * SHARE.summary));
     const { cut, tokens } = chooseCut(transcript, free);
-    if (tokens + summaryTokens + tokensOf(summaryMessage("")) < loose) {
+    if (tokens + summaryTokens + tokensOf(summaryMessage("")) + MIN_SAVING_TOKENS <= loose) {
       return [this.#compaction(state, cut, summaryTokens, free)];
     }
     if (!this.#overflow) return undefined;

@@ -28,16 +28,21 @@ export function schemaProblem(schema: JsonObject): string | undefined {
 
 export type Checked = { output: Json } | { problem: string };
 
-/** Checks a value. Text may also hold the value as JSON, bare or in a code fence. */
+/** Checks a value. Models often send an object as its JSON text, so a string that does not match is read as that. */
 export function checkOutput(schema: JsonObject, given: Json | undefined): Checked {
   if (given === undefined) return { problem: "no output was given" };
-  if (typeof given !== "string") return checkValue(schema, given);
-  const parsed = readJson(given);
+  const checked = checkValue(schema, given);
+  return "problem" in checked && typeof given === "string" ? checkText(schema, given) : checked;
+}
+
+/** Checks a final answer: JSON, bare or in a code fence, or else plain text for a schema that takes a string. */
+export function checkText(schema: JsonObject, text: string): Checked {
+  const parsed = readJson(text);
   const asJson = parsed === undefined ? undefined : checkValue(schema, parsed);
   if (asJson && "output" in asJson) return asJson;
-  const asText = checkValue(schema, given);
+  const asText = checkValue(schema, text.trim());
   if ("output" in asText) return asText;
-  return asJson ?? { problem: `it is not valid JSON, and as plain text: ${asText.problem}` };
+  return asJson ?? { problem: `it is not valid JSON, and as plain text, ${asText.problem}` };
 }
 
 function readJson(text: string): Json | undefined {

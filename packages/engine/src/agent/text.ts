@@ -14,13 +14,14 @@ export function tokensOf(message: Message): number {
 
 const GAP = " […] ";
 
-/** Cuts the middle out of a text, so that about `tokens` are left. */
+/** Cuts the middle out of a text, so that at most `tokens` are left. */
 export function shorten(text: string, tokens: number): string {
-  const share = tokens / estimateTokens(text);
-  if (!(share < 1)) return text;
-  const half = Math.max(0, Math.floor((text.length * share - GAP.length) / 2));
-  const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, "");
-  const tail = text.slice(text.length - half).replace(/^[\udc00-\udfff]/, "");
+  if (estimateTokens(text) <= tokens) return text;
+  const half = Math.floor((Math.floor(tokens) * BYTES_PER_TOKEN - Buffer.byteLength(GAP)) / 2);
+  if (half <= 0) return "";
+  const bytes = Buffer.from(text);
+  const head = bytes.toString("utf8", 0, half).replace(/\ufffd$/, "");
+  const tail = bytes.toString("utf8", bytes.length - half).replace(/^\ufffd{1,3}/, "");
   return head + GAP + tail;
 }
 

@@ -5,9 +5,9 @@ import type { AgentEnv } from "../env.ts";
 import type { AgentState } from "../state.ts";
 import { shorten } from "../text.ts";
 import type { OpenCall, Turn } from "../turn.ts";
-import { callHash, outputHash } from "./fingerprint.ts";
 import { judgeRequest, loopReason } from "./judge.ts";
-import { type Finding, findLoop, isStale, type Step, THRESHOLDS } from "./rules.ts";
+import { type Finding, findLoop, THRESHOLDS } from "./rules.ts";
+import { isStale, type Step, stepOf } from "./step.ts";
 
 declare module "../../journal.ts" {
   interface EntryData {
@@ -80,14 +80,7 @@ export class LoopGuard {
   #add({ call, result }: OpenCall): void {
     // A wrong output has its own count of tries.
     if (!result || (result.details as { outputMismatch?: string } | null)?.outputMismatch) return;
-    const failed = result.is_error === true;
-    const prints = { callHash: callHash(call), outputHash: outputHash(result.text) };
-    let news: Step["news"] = "new";
-    for (const earlier of this.#steps) {
-      if (earlier.outputHash !== prints.outputHash || news === "repeat") continue;
-      news = earlier.callHash === prints.callHash ? "repeat" : failed ? "old_error" : "old_output";
-    }
-    const step = { call, text: result.text, failed, news, ...prints };
+    const step = stepOf(call, result, this.#steps);
     if (this.#steps.push(step) > REMEMBERED_CALLS) this.#steps.shift();
 
     this.#judge.callsSince++;

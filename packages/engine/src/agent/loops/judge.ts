@@ -1,6 +1,6 @@
 import type { ModelRequest } from "../../model.ts";
 import { shorten, tagged } from "../text.ts";
-import type { Step } from "./rules.ts";
+import type { Step } from "./step.ts";
 
 const JUDGED_CALLS = 10;
 const SHOWN_TOKENS = { task: 250, arguments: 75, result: 100, reason: 75 };

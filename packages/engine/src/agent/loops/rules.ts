@@ -1,32 +1,19 @@
-import type { ToolCall } from "../../model.ts";
-
-/** A finished call, as loop detection remembers it. */
-export interface Step {
-  readonly call: ToolCall;
-  readonly text: string;
-  readonly failed: boolean;
-  readonly callHash: number;
-  readonly outputHash: number;
-  /**
-   * `repeat`: an earlier call with the same result. `old_error`: another call with an error seen before.
-   * `old_output`: another call with a result seen before, which is how most writes succeed.
-   */
-  readonly news: "new" | "repeat" | "old_error" | "old_output";
-}
+import { isStale, type Step } from "./step.ts";
 
 export const THRESHOLDS = {
   /** Equal calls, or equal errors, in a row that bring a warning. */
   streak: 3,
   /** Calls between a streak's warning and its stop, and the fewest between any warning and a stop. */
   grace: 2,
-  /** Equal errors in a row that stop a task although its calls differ. */
-  errorStreak: 8,
-  /** The stretch of calls that is scored, and the scores that bring a warning and a stop. */
+  /** The most calls that are scored, and the scores that bring a warning and a stop. */
   stretch: 10,
-  warnScore: 4,
-  stopScore: 6,
-  /** What an `old_output` scores in a stretch that holds repeats. A repeat and an old error score 1. */
-  oldOutputScore: 0.5,
+  warnScore: 2,
+  stopScore: 4,
+  /** What these kinds of step score. A `repeat` and an `old_error` score 1. */
+  recheck: 0.75,
+  oldOutput: 0.25,
+  /** The share of the score that is left after a `change`. */
+  afterChange: 0.5,
 };
 export type Thresholds = typeof THRESHOLDS;
 
@@ -37,8 +24,6 @@ export interface Finding {
   reason: string;
 }
 
-export const isStale = ({ news }: Step): boolean => news === "repeat" || news === "old_error";
-
 /** The gravest thing that the newest steps show. */
 export function findLoop(steps: readonly Step[], maxFailures: number, limits: Thresholds): Finding | undefined {
   const last = steps.at(-1);
@@ -47,8 +32,12 @@ export function findLoop(steps: readonly Step[], maxFailures: number, limits: Th
   const repeated = repeatedCall(last, same, last.failed ? maxFailures : limits.streak, limits);
   // An operator who allows more equal failures than the other rules would means it.
   if (last.failed && maxFailures > limits.streak && same > 1) return repeated;
-  if (last.news === "new") return repeated;
-  const findings = [repeated, sameError(steps, last, limits), nothingNew(steps, limits)];
+  if (!isStale(last)) return repeated;
+  const findings = [
+    repeated,
+    sameError(steps, last, Math.max(maxFailures, limits.streak), limits),
+    nothingNew(steps, limits),
+  ];
   return findings.find((finding) => finding?.stop) ?? findings.find(Boolean);
 }
 
@@ -65,21 +54,27 @@ function repeatedCall({ call, failed }: Step, times: number, warnAt: number, lim
   };
 }
 
-function sameError(steps: readonly Step[], last: Step, limits: Thresholds): Finding | undefined {
+function sameError(steps: readonly Step[], last: Step, warnAt: number, limits: Thresholds): Finding | undefined {
   const times = streak(steps, (step) => step.failed && step.outputHash === last.outputHash);
-  if (times < limits.streak) return undefined;
+  if (times < warnAt) return undefined;
   const reason = `${times} calls in a row failed with the same error, the last of them ${last.call.name}`;
-  return { rule: "same_error", stop: times >= limits.errorStreak, reason };
+  return { rule: "same_error", stop: times >= warnAt + limits.grace, reason };
 }
 
+/** Scores the calls since the last new result. */
 function nothingNew(steps: readonly Step[], limits: Thresholds): Finding | undefined {
-  const stretch = steps.slice(-limits.stretch);
-  const stale = stretch.filter(isStale);
-  if (stale.length < 2) return undefined;
-  const old = stretch.filter(({ news }) => news === "old_output").length;
-  const score = stale.length + old * limits.oldOutputScore;
+  const length = streak(steps, ({ news }) => news !== "new");
+  const stretch = steps.slice(-Math.min(length, limits.stretch));
+  const repeats = stretch.filter(({ news }) => news === "repeat" || news === "recheck");
+  // Calls that all differ are a batch, even if some of them fail alike.
+  if (repeats.length === 0) return undefined;
+  const points = { new: 0, repeat: 1, old_error: 1, recheck: limits.recheck, old_output: limits.oldOutput };
+  const score = stretch.reduce(
+    (sum, { news }) => (news === "change" ? sum * limits.afterChange : sum + points[news]),
+    0,
+  );
   if (score < limits.warnScore) return undefined;
-  const names = [...new Set(stale.map(({ call }) => call.name))].join(", ");
-  const reason = `${stale.length + old} of the last ${stretch.length} calls brought nothing new, and ${stale.length} of them repeated an earlier call or error (${names})`;
+  const names = [...new Set(repeats.map(({ call }) => call.name))].join(", ");
+  const reason = `the last ${stretch.length} calls gave only results seen before, and ${repeats.length} of them repeated an earlier call (${names})`;
   return { rule: "nothing_new", stop: score >= limits.stopScore, reason };
 }
