@@ -1,0 +1,88 @@
+import { type Ending, type Entry, keyOf } from "../journal.ts";
+import type { ActionEffect, Effect, Program } from "../program.ts";
+import { AGENT_RUN, type Workflow } from "./definition.ts";
+import { Threads } from "./threads.ts";
+import { Walk } from "./walk.ts";
+
+export interface WorkflowState {
+  walk: Walk;
+  threads: Threads;
+  maxSteps: number;
+  /** Steps that were taken before the last fork, which has a fresh limit. */
+  spentSteps: number;
+  /** Whether calls may be under way, which they are not before a first claim or once the steps have run out. */
+  active: boolean;
+  /** Calls that wait for a person, and so have not started. */
+  asking: Set<string>;
+  /** Calls that were under way when the task that this one was forked from ended. */
+  abandoned: Set<string>;
+}
+
+const RECORDS = ["node.passed", "node.failed"];
+const SETTLING = new Set(["tool.finished", "model.replied", "model.failed", ...RECORDS]);
+const CLAIMS = new Set(["task.started", "task.continued", "task.recovered"]);
+
+function fork(state: WorkflowState): void {
+  const { threads } = state;
+  if (state.active) for (const key of threads.due.keys()) if (!state.asking.has(key)) state.abandoned.add(key);
+  state.active = false;
+  threads.retry();
+  state.spentSteps = [...threads.due.values()].reduce((most, { step }) => Math.max(most, step - 1), 0);
+}
+
+function apply(state: WorkflowState, entry: Entry): WorkflowState {
+  const { threads } = state;
+  const key = keyOf(entry);
+  if (entry.type === "task.forked") fork(state);
+  else if (CLAIMS.has(entry.type)) state.active = true;
+  else if (entry.type === "task.failed" && entry.data.error.code === "max_steps") state.active = false;
+  if (key === undefined) return state;
+  if (entry.type === "wait.began" && entry.data.on.kind === "person") state.asking.add(key);
+  else state.asking.delete(key);
+  state.abandoned.delete(key);
+  // An answer settles an interrupt. On an action it is an approval or a reply, which the host deals with.
+  const answered = entry.type === "task.resumed" && threads.due.get(key)?.effect.do === "wait";
+  if (answered || SETTLING.has(entry.type)) threads.settle(key, entry);
+  return state;
+}
+
+function giveUpOn({ key, name }: ActionEffect): Effect {
+  const text = "The earlier task ended during this call, so its outcome is unknown.";
+  const data = { key, name, ms: 0, text, is_error: true, unknown: true } as const;
+  return { key, do: "record", entry: { type: "tool.finished", data } };
+}
+
+// The limit is applied here and not in the fold, so that a fork with a lower one still replays every entry.
+function next(state: WorkflowState, isRepeatable: (action: string) => boolean): Effect[] | Ending {
+  const { threads, maxSteps } = state;
+  const output = state.walk.main.state;
+  if (threads.outcome?.error) return { status: "failed", error: threads.outcome.error, output };
+  if (threads.outcome) {
+    const result = typeof output.result === "string" ? output.result : "The workflow completed.";
+    return { status: "completed", result, output };
+  }
+  const due: Effect[] = [];
+  for (const { effect, step } of threads.due.values()) {
+    if (step - state.spentSteps > maxSteps) continue;
+    const abandoned = effect.do === "action" && state.abandoned.has(effect.key);
+    due.push(abandoned && (effect.name === AGENT_RUN || !isRepeatable(effect.name)) ? giveUpOn(effect) : effect);
+  }
+  if (due.length > 0) return due;
+  const message = `The workflow did not end within ${maxSteps} nodes. Check its cycles, or raise max_steps.`;
+  return { status: "failed", error: { code: "max_steps", message }, output };
+}
+
+/** `isRepeatable` says which calls a fork may make again, of those that a cancel or a time limit cut off. */
+export const workflowProgram = (
+  workflow: Workflow,
+  isRepeatable: (action: string) => boolean = () => false,
+): Program<WorkflowState> => ({
+  init: ({ input, max_steps: maxSteps }) => {
+    const walk = new Walk(workflow);
+    const threads = new Threads(walk.run(input));
+    return { walk, threads, maxSteps, spentSteps: 0, active: false, asking: new Set(), abandoned: new Set() };
+  },
+  apply,
+  next: (state) => next(state, isRepeatable),
+  records: RECORDS,
+});
