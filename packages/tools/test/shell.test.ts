@@ -8,6 +8,7 @@ import { Workspaces } from "@taskherd/core/workspace/workspaces";
 import fc from "fast-check";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { serve } from "../../core/test/loopback.ts";
+import { systemMounts } from "../src/shell/mounts.ts";
 import { Output } from "../src/shell/output.ts";
 import { openShell } from "../src/shell/shell.ts";
 import { shellTools } from "../src/shell/tools.ts";
@@ -228,4 +229,9 @@ test("kept output does not depend on how it was chunked", () => {
     return chunked.text() === once.text() && (size > 99_000 || once.text() === whole.toString("utf8", 0, size));
   });
   fc.assert(sameText, { seed: 1 });
+});
+
+test("a data folder among the system's programs is covered", () => {
+  const mounts = systemMounts(["/usr/share/doc", "/usr", temporaryFolder()]).join(" ");
+  expect(mounts.match(/--tmpfs \S+/g)).toEqual(["--tmpfs /usr/share/doc"]);
 });
