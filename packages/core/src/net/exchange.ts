@@ -92,7 +92,7 @@ export async function exchange(url: string, request: HttpRequest, route: Route =
     if (error instanceof NetError) throw error;
     if (stop.signal.aborted) throw new NetError("timeout", `${hop.url.host} timed out after ${timeoutMs / 1000} s.`);
     const { message, code } = error as NodeJS.ErrnoException;
-    throw new NetError("network", `The request to ${hop.url.host} failed: ${message || code}`);
+    throw new NetError("network", `The request to ${hop.url.host} failed: ${message || code}`, { cause: error });
   } finally {
     clearTimeout(timer);
     request.signal?.removeEventListener("abort", abort);

@@ -7,8 +7,8 @@ import { canonicalHost, isPublicAddress } from "./addresses.ts";
 export class NetError extends Error {
   readonly kind: "refused" | "redirects" | "timeout" | "network";
 
-  constructor(kind: NetError["kind"], message: string) {
-    super(message);
+  constructor(kind: NetError["kind"], message: string, options?: ErrorOptions) {
+    super(message, options);
     this.kind = kind;
   }
 }

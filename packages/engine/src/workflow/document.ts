@@ -20,6 +20,12 @@ export type Problem = { line: number; column: number; path: string; message: str
 const MAX_EXPANDED_BYTES = 2 * LIMITS.promptBytes;
 const MAX_MERGED_KEYS = 100_000;
 
+/** What pasting brings along, which the parser's errors would not name. */
+const PASTED: [RegExp, string][] = [
+  [/(?<=^|[:-])[^\S \t\n]/m, "this looks like a space but is another character; type a plain space"],
+  [/^```/m, "remove the Markdown fence around the workflow"],
+];
+
 /** Where a value stands, where its key does, and the same for its members. */
 interface Spot {
   offset: number;
@@ -42,7 +48,12 @@ export class SourceDocument {
     this.#lines.addNewLine(0);
     try {
       if (Buffer.byteLength(text) > LIMITS.promptBytes) throw new WorkflowError("a workflow can be 1 MiB at most");
-      this.value = this.#read(text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
+      this.value = this.#read(
+        text
+          .replace(/^\uFEFF/, "")
+          .replace(/\r\n?/g, "\n")
+          .normalize(),
+      );
     } catch (error) {
       if (!(error instanceof WorkflowError)) throw error;
       this.#note(this.#offset, error.message);
@@ -82,6 +93,10 @@ export class SourceDocument {
       this.#note(second.range[0], "a file holds one workflow, but a second document starts here");
     }
     for (const { pos, message } of document.errors) this.#note(pos[0], message);
+    for (const [mark, message] of document.errors.length > 0 ? PASTED : []) {
+      const offset = text.search(mark);
+      if (offset >= 0) this.#note(offset, message);
+    }
     return document.errors.length > 0 ? undefined : this.#convert(document.contents, this.#root);
   }
 

@@ -110,7 +110,7 @@ export function parseWorkflow(text: string): ParsedWorkflow {
 
   const top = soundFields(workflowSchema.pick({ name: true, variables: true, input_schema: true }), source);
   const input = compileInput(top.input_schema ?? {}, ["input_schema"], report);
-  const workflow = { name: top.name, variables: top.variables ?? {}, input, start: graph.start, nodes };
+  const workflow = { name: top.name ?? undefined, variables: top.variables ?? {}, input, start: graph.start, nodes };
   return {
     workflow: document.problems.length === 0 ? workflow : undefined,
     imports,

@@ -1,3 +1,5 @@
+import type { JsonObject } from "@taskherd/contract/json";
+import { checkOutput } from "../agent/output-schema.ts";
 import { type Ending, type Entry, keyOf } from "../journal.ts";
 import type { ActionEffect, Effect, Program } from "../program.ts";
 import { AGENT_RUN, type Workflow } from "./definition.ts";
@@ -8,6 +10,7 @@ export interface WorkflowState {
   walk: Walk;
   threads: Threads;
   maxSteps: number;
+  outputSchema?: JsonObject;
   /** Steps that were taken before the last fork, which has a fresh limit. */
   spentSteps: number;
   /** Whether calls may be under way, which they are not before a first claim or once the steps have run out. */
@@ -52,15 +55,22 @@ function giveUpOn({ key, name }: ActionEffect): Effect {
   return { key, do: "record", entry: { type: "tool.finished", data } };
 }
 
+function completed(output: JsonObject, { outputSchema: schema, walk }: WorkflowState): Ending {
+  const checked = schema && checkOutput(schema, output);
+  if (checked && "problem" in checked) {
+    const message = `The last state does not match output_schema: ${checked.problem}`;
+    return { status: "failed", error: { code: "invalid_output", message }, output };
+  }
+  const result = typeof output.result === "string" ? output.result : "The workflow completed.";
+  return { status: "completed", result, output, ...walk.main.finished };
+}
+
 // The limit is applied here and not in the fold, so that a fork with a lower one still replays every entry.
 function next(state: WorkflowState, isRepeatable: (action: string) => boolean): Effect[] | Ending {
   const { threads, maxSteps } = state;
   const output = state.walk.main.state;
   if (threads.outcome?.error) return { status: "failed", error: threads.outcome.error, output };
-  if (threads.outcome) {
-    const result = typeof output.result === "string" ? output.result : "The workflow completed.";
-    return { status: "completed", result, output };
-  }
+  if (threads.outcome) return completed(output, state);
   const due: Effect[] = [];
   for (const { effect, step } of threads.due.values()) {
     if (step - state.spentSteps > maxSteps) continue;
@@ -77,10 +87,19 @@ export const workflowProgram = (
   workflow: Workflow,
   isRepeatable: (action: string) => boolean = () => false,
 ): Program<WorkflowState> => ({
-  init: ({ input, max_steps: maxSteps }) => {
+  init: ({ input, max_steps: maxSteps, output_schema: outputSchema }) => {
     const walk = new Walk(workflow);
     const threads = new Threads(walk.run(input));
-    return { walk, threads, maxSteps, spentSteps: 0, active: false, asking: new Set(), abandoned: new Set() };
+    return {
+      walk,
+      threads,
+      maxSteps,
+      outputSchema,
+      spentSteps: 0,
+      active: false,
+      asking: new Set(),
+      abandoned: new Set(),
+    };
   },
   apply,
   next: (state) => next(state, isRepeatable),

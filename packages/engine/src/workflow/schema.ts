@@ -6,7 +6,7 @@ export const MAX_EDGES = 5000;
 export const MAX_IMPORTS = 100;
 
 const word = z.string().trim().min(1).max(200);
-const nodeName = word.normalize().regex(/^[^\p{C}]+$/u, "must be printable text");
+const nodeName = word.regex(/^[^\p{C}]+$/u, "must be printable text");
 const variableName = z
   .string()
   .trim()
@@ -26,7 +26,7 @@ export type StepSource = z.infer<typeof step>;
 
 export const nodeSchema = z.strictObject({
   name: nodeName,
-  description: z.string().optional(),
+  description: z.string().nullish(),
   ...call,
   uses: call.uses.optional(),
   steps: z.array(step).min(1).optional().describe("Calls in sequence"),
@@ -90,8 +90,8 @@ export const configSchema = z.strictObject({
 });
 
 export const workflowSchema = z.strictObject({
-  name: word.optional(),
-  description: z.string().optional(),
+  name: word.nullish(),
+  description: z.string().nullish(),
   imports: z.array(importSchema).max(MAX_IMPORTS).nullish(),
   variables: jsonObject.nullish().describe("Constants, read as variables.x"),
   input_schema: z.record(z.string(), fieldSchema).nullish(),

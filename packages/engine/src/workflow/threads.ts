@@ -35,6 +35,9 @@ interface Thread extends Branch {
   error?: TaskError;
 }
 
+/** Past this many in all, each group runs one branch at a time, so that nested fan-outs cannot multiply in memory. */
+const MAX_RUNNING = 2000;
+
 /** Drives a workflow's lines of work from journal entries alone, so that a replay takes the same path. */
 export class Threads {
   /** The effects that lines are stopped for, by key. */
@@ -44,6 +47,7 @@ export class Threads {
   readonly #ready: Thread[] = [];
   readonly #stalled = new Set<Group>();
   readonly #main: Thread;
+  #running = 0;
 
   constructor(line: Line) {
     this.#main = {
@@ -65,7 +69,7 @@ export class Threads {
   /** Lets every line that a failure has stopped try again. */
   retry(): void {
     for (const group of this.#stalled) {
-      group.running += group.failed.length;
+      this.#count(group, group.failed.length);
       this.#ready.push(...group.failed.splice(0));
     }
     const stalled = this.#stalled.size > 0;
@@ -103,13 +107,19 @@ export class Threads {
       this.#stalled.add(group);
     } else thread.close(error);
     if (!group) return;
-    group.running--;
+    this.#count(group, -1);
     this.#fill(group);
+  }
+
+  #count(group: Group, change: number): void {
+    group.running += change;
+    this.#running += change;
   }
 
   #fill(group: Group): void {
     const [failed] = group.failed;
-    for (; !failed && group.running < group.width && group.opened < group.count; group.running++) {
+    while (!failed && group.opened < group.count && group.running < (this.#running < MAX_RUNNING ? group.width : 1)) {
+      this.#count(group, 1);
       this.#ready.push({ ...group.open(group.opened++), group });
     }
     if (group.running > 0) return;

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "@taskherd/contract/json";
 import type { TaskError } from "@taskherd/contract/tasks";
-import type { Answer, Entry } from "../journal.ts";
+import type { Answer, Ending, Entry } from "../journal.ts";
 import type { Effect } from "../program.ts";
 import { LLM_CALL, type Output, PARALLEL_RESULTS, type Step } from "./definition.ts";
 import type { Scope } from "./expression.ts";
@@ -41,6 +41,8 @@ export class Track {
   steps = 0;
   /** For an item of a fan-out: what it has set. */
   changes: JsonObject | undefined;
+  /** Set by `finish`, which ends this track and cuts off no other. */
+  finished: Extract<Ending, { status: "completed" }> | undefined;
   readonly #shared: Shared;
   #locals: JsonObject = {};
 
@@ -81,6 +83,7 @@ export class Track {
       const here =
         steps.length > 1 ? { ...at, key: `${at.key}/${index + 1}`, label: `${at.label}, step ${index + 1}` } : at;
       const result = yield* this.#call(here, step);
+      if (this.finished) return;
       if (result === undefined) continue;
       const outputs = [step.output, index === steps.length - 1 ? output : undefined].filter(Boolean);
       for (const target of outputs.length > 0 ? outputs : [undefined]) yield* this.store(here, result, target);
@@ -124,12 +127,15 @@ export class Track {
     return (yield { effect, step: this.steps }) as Entry;
   }
 
-  /** The call's result, or undefined if a person chose to skip it. */
+  /** The call's result, or undefined if it has none: a person chose to skip it, or it finished the track. */
   *#call(at: Visit, step: Step): Line<Json | undefined> {
     for (let retries = 0; ; retries++) {
       const key = retries > 0 ? `${at.key}#${retries}` : at.key;
       const { type, data } = yield* this.#await(yield* this.attempt(at, () => this.#effectOf(key, step)));
-      if (type === "model.replied") return { content: data.text, usage: data.usage };
+      if (type === "model.replied") {
+        if (data.cut !== "refusal") return { content: data.text, usage: data.usage, truncated: data.cut === "length" };
+        yield failure(at, `the model refused. ${data.text}`.trim(), "provider_error");
+      }
       if (type === "model.failed") yield failure(at, data.error.message, data.code ?? "provider_error");
       if (type !== "tool.finished") continue;
       if (data.unknown) {
@@ -137,6 +143,10 @@ export class Track {
           `The outcome of ${at.label} is unknown: its call to ${step.uses} was cut off and may have taken effect. ` +
           'Check, then resume with the action "retry" or "skip".';
         if ((yield* this.pause(at, "unknown", question, step.uses)).action === "skip") return undefined;
+      } else if (data.ending?.status === "failed") yield failure(at, data.ending.error.message);
+      else if (data.ending) {
+        this.finished = data.ending;
+        return undefined;
       } else if (data.value !== undefined) return data.value;
       else if (data.is_error) yield failure(at, `${step.uses} failed: ${data.text}`);
       else return data.text;

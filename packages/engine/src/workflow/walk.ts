@@ -63,6 +63,7 @@ export class Walk implements Shared {
       if (!node) return;
       const at = { node: name, key: this.keyFor(encodeURIComponent(name), "@"), label: `node "${name}"` };
       yield* this.#execute(track, at, node);
+      if (track.finished) return;
       name = yield* this.#leave(track, at, node.exits, bounds);
     }
   }

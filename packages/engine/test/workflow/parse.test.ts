@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -77,6 +78,8 @@ test.each([
   ["no nodes", "name: x", "nodes: is required"],
   ["a tab", "nodes:\n\t- name: a", "2:1: Tabs"],
   ["a no-break space", "nodes:\n\u00a0\u00a0x: 1", "other than a plain space"],
+  ["a no-break space after a key", "name:\u00a0x\nnodes: [{ name: a }]", "1:6: this looks like a space"],
+  ["a Markdown fence", "```yaml\nnodes: [{ name: a }]\n```", "1:1: remove the Markdown fence"],
   ["a repeated key", "nodes: [{ name: a, name: b }]", '1:20: the key "name" appears twice'],
   ["an unquoted template", "nodes:\n- name: a\n  uses: echo\n  with:\n    x: {{ state.x }}", "put it in quotes"],
   ["two documents", "nodes: [{ name: a }]\n---\nname: b", "a second document"],
@@ -107,7 +110,8 @@ test.each([
   ["with CRLF", SAMPLE.replaceAll("\n", "\r\n")],
   ["with CR", SAMPLE.replaceAll("\n", "\r")],
   ["with stray spaces", SAMPLE.replace(/(prüfen|echo| }|:)$/gm, "$1  ").replace("to: groß", 'to: " groß "')],
-  ["with decomposed accents", SAMPLE.replace("to: prüfen", `to: ${"prüfen".normalize("NFD")}`)],
+  ["with decomposed accents", SAMPLE.normalize("NFD")],
+  ["with an empty name", SAMPLE.replace("name: café", "name:")],
   ["between document marks", `---\n${SAMPLE}\n---\n`],
 ])("a file %s gives the same result", async (_name, text) => {
   const { output } = await hostOf(text).run();
@@ -195,3 +199,8 @@ test("a damaged file gives located problems, or runs to an end", async () => {
   await fc.assert(property, { seed: 8, numRuns: 1000 });
   expect(Object.keys(Object.prototype)).toEqual([]);
 }, 60_000);
+
+test("the published schema is the one that files are checked against", () => {
+  const published = JSON.parse(readFileSync(new URL("../../../../docs/workflow.schema.json", import.meta.url), "utf8"));
+  expect(published, "run: taskherd validate --schema > docs/workflow.schema.json").toEqual(workflowJsonSchema());
+});

@@ -118,6 +118,14 @@ describe("dynamic_parallel", () => {
     expect(progress.next()).toHaveLength(width);
   });
 
+  test("inside many branches, does not multiply what is due", () => {
+    const edges = "- { from: __start__, to: each, type: parallel, fan_in: join }\n".repeat(500);
+    const text = `${fanOut()}\n- { name: join, fan_in: true }\nedges:\n${edges}`;
+    const due = new Progress(programOf(text), { input: { ids: range(500) }, max_steps: 1 }).next();
+    expect(due.length).toBeGreaterThanOrEqual(500);
+    expect(due.length).toBeLessThanOrEqual(2000);
+  });
+
   test("the journal and the output grow in step with the items", async () => {
     const sizes = [];
     for (const length of [1000, 10_000]) {

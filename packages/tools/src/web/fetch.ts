@@ -16,7 +16,7 @@ const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" }
 const ERROR_EXCERPT = 500;
 
 /** In the order that browsers trust them: byte order mark, header, the document's own declaration. */
-function decoderFor({ body, headers }: HttpResponse, markup: boolean): TextDecoder {
+export function decoderFor({ body, headers }: HttpResponse, markup: boolean): TextDecoder {
   const labels = [
     Object.entries(BYTE_ORDER_MARKS).find(([mark]) => body.toString("hex", 0, 3).startsWith(mark))?.[1],
     /charset\s*=\s*["']?([\w:.-]+)/i.exec(headers["content-type"] ?? "")?.[1],
