@@ -10,15 +10,18 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** Calls one of `actions` as a task would, and gives what goes in the journal. */
+export function runOf({ userId = "ann", kind = "agent", spec = {} } = {}) {
+  const task = { id: "task", userId, kind, spec, sessionId: null, skills: new Set() };
+  return { taskId: task.id, userId, metadata: {}, secrets: {}, task, id: "", args: {}, memory: {} };
+}
+
+/** Calls one of `actions` (a list or a registry) as a task would, and gives what goes in the journal. */
 export const caller =
   (actions) =>
-  async (name, args, { userId = "ann", signal = new AbortController().signal } = {}) => {
-    const task = { id: "task", userId, kind: "agent", spec: {}, sessionId: null, skills: new Set() };
-    const run = { taskId: task.id, userId, metadata: {}, secrets: {}, task, id: "", args: {}, memory: {} };
-    const action = actions.find((candidate) => candidate.name === name);
-    const effect = { do: "action", key: "call", name, args };
-    return (await invokeAction({ action, effect, earlier: [], run, signal, progress() {} })).data;
+  async (name, args, { userId = "ann", signal = new AbortController().signal, state, progress = () => {} } = {}) => {
+    const action = Array.isArray(actions) ? actions.find((each) => each.name === name) : actions.action(name);
+    const effect = { do: "action", key: "call", name, args, state };
+    return (await invokeAction({ action, effect, earlier: [], run: runOf({ userId }), signal, progress })).data;
   };
 
 export const refusal = (pattern) => ({ is_error: true, text: expect.stringMatching(pattern) });

@@ -16,7 +16,7 @@ export interface TaskInfo {
 }
 
 /** What `enabled` sees: an action's context, less the call. */
-export interface RunContext<Memory = JsonObject, ContextArgs = JsonObject> {
+export interface RunContext<Memory = JsonObject, ContextArgs = Undeclared> {
   taskId: string;
   userId: string;
   metadata: JsonObject;
@@ -28,7 +28,7 @@ export interface RunContext<Memory = JsonObject, ContextArgs = JsonObject> {
   memory: Memory;
 }
 
-export interface ActionContext<Memory = JsonObject, ContextArgs = JsonObject> extends RunContext<Memory, ContextArgs> {
+export interface ActionContext<Memory = JsonObject, ContextArgs = Undeclared> extends RunContext<Memory, ContextArgs> {
   call: { id: string; name: string };
   /** The same on every replay of this call: pass it to services that deduplicate. */
   idempotencyKey: string;
@@ -80,14 +80,30 @@ export type Action<
   ContextArgs = JsonObject,
 > = ActionDefinition<Schema, Result, Memory, ContextArgs> & { readonly kind: "taskherd.action" };
 
-export function action<Schema extends z.ZodType, Result, Memory = JsonObject, ContextArgs = JsonObject>(
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The memory and args of an action that is written apart from its context and does not declare them. */
+// biome-ignore lint/suspicious/noExplicitAny: with `unknown`, such an action could not use its memory at all
+export type Undeclared = Record<string, any>;
+
+export function action<Schema extends z.ZodType, Result, Memory = Undeclared, ContextArgs = Undeclared>(
   definition: ActionDefinition<Schema, Result, Memory, ContextArgs>,
-): Action<Schema, Result, Memory, ContextArgs> {
+): Action<Schema, Result, Memory, ContextArgs>;
+/**
+ * Not for calling. TypeScript checks a call last if one of its overloads returns a function, and only then has an
+ * action that is written inside `context({…})` that context's memory to infer from.
+ */
+export function action<Never>(definition: never, never: never): () => Never;
+export function action(definition: Omit<Action, "kind">): unknown {
   const { name } = definition;
   checkDefinition("action", name, definition);
   if (typeof definition.description !== "string") throw new Error(`action "${name}" needs a description`);
   if (definition.retry && !definition.idempotent) {
     throw new Error(`action "${name}": retry needs idempotent: true, since a failed try may have taken effect`);
+  }
+  const { timeoutMs = 1 } = definition;
+  if (!(timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)) {
+    throw new Error(`action "${name}": timeoutMs is a number from 1 to ${LONGEST_TIMER_MS}`);
   }
   return { ...definition, kind: "taskherd.action" };
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import { describeIssues } from "@taskherd/contract/problems";
 import type { z } from "zod";
-import { type Action, isAction } from "./action.ts";
+import { type Action, type ActionContext, isAction } from "./action.ts";
 import { checkDefinition } from "./definition.ts";
 
 export interface ContextState<Memory = JsonObject, Args = JsonObject> {
@@ -12,18 +12,25 @@ export interface ContextState<Memory = JsonObject, Args = JsonObject> {
 
 export interface ContextDefinition<Schema extends z.ZodType, Memory> {
   type: string;
+  /** For those who read the code. */
+  description?: string;
   schema: Schema;
   /** Tasks of one user whose args give the same key share their memory. */
   key?(args: z.output<Schema>): string;
   /** The first memory. Default: `{}`. */
   create?(instance: { id: string; key: string | undefined; args: z.output<Schema> }): Memory | Promise<Memory>;
   instructions?: string | Instructions<ContextState<NoInfer<Memory>, z.output<Schema>>>;
-  actions?: readonly Action<z.ZodType, unknown, NoInfer<Memory>, z.output<Schema>>[];
-  outputs?: readonly Action<z.ZodType, unknown, NoInfer<Memory>, z.output<Schema>>[];
+  actions?: readonly Fitting<NoInfer<Memory>, z.output<Schema>>[];
+  outputs?: readonly Fitting<NoInfer<Memory>, z.output<Schema>>[];
   /** For tasks that name no `model` or `max_steps` of their own. */
   model?: string;
   maxSteps?: number;
 }
+
+/** A property, unlike a method, is checked strictly: an action may not ask for memory that the context lacks. */
+type Fitting<Memory, Args> = Action<z.ZodType, unknown, Memory, Args> & {
+  handler: (args: never, ctx: ActionContext<Memory, Args>) => unknown;
+};
 
 type Instructions<State> = { write(state: State): string }["write"];
 

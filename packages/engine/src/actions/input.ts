@@ -6,6 +6,8 @@ type Fields = TaskInput | null | undefined;
 
 export interface InputDefinition<Schema extends z.ZodType> {
   name: string;
+  /** For those who read the code. */
+  description?: string;
   schema: Schema;
   /** Gives the fields of the task to create, or nothing to ignore the event. */
   handler(data: z.output<Schema>): Fields | Promise<Fields>;

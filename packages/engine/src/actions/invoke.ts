@@ -3,6 +3,7 @@ import { describeIssues } from "@taskherd/contract/problems";
 import { z } from "zod";
 import { messageOf } from "../errors.ts";
 import type { Entry, EntryOf, ToolResult, Wait } from "../journal.ts";
+import { wireName } from "../model.ts";
 import type { ActionEffect } from "../program.ts";
 import type { Action, ActionContext, RunContext } from "./action.ts";
 import { answersIn, askForApproval, refusalIn, remarksOn } from "./approval.ts";
@@ -58,7 +59,7 @@ export async function prepareCall(call: Call): Promise<CallEntry | ReadyCall> {
 
     const ctx = contextOf(call, action, resumed);
     if (!approval && !resumed) {
-      const rule = run.task.spec.approve_tools?.includes(action.name) || action.approval;
+      const rule = isListed(action, run.task.spec.approve_tools) || action.approval;
       const needed = typeof rule === "function" ? await rule(parsed.data, ctx) : rule;
       if (needed) return askForApproval(effect.key, action, given);
     }
@@ -82,6 +83,10 @@ export async function runCall({ call, action, args, ctx, remarks }: ReadyCall): 
   const ms = Math.round(performance.now() - startedAt);
   return { type: "tool.finished", data: { key: call.effect.key, name: action.name, ms, ...outcome, text } };
 }
+
+/** By either spelling of its name, as in `tools`. */
+const isListed = ({ name }: Action, names: readonly string[] = []): boolean =>
+  names.some((listed) => wireName(listed) === wireName(name));
 
 /** Undefined for a schema with an asynchronous check. Parsing every schema that way would be much slower. */
 function parseNow(schema: z.ZodType, given: JsonObject): z.ZodSafeParseResult<unknown> | undefined {

@@ -13,7 +13,7 @@ export type Registrable = { readonly kind: Action["kind"] | Context["kind"] | In
 
 type Table<Item> = Map<string, { item: Item; source: string }>;
 
-const WIRE_NAME_LENGTH = 64;
+export const WIRE_NAME_LENGTH = 64;
 
 /** The actions, contexts and inputs of a process, and which of them each task is offered. */
 export class Registry {

@@ -1,4 +1,11 @@
 // What `import … from "taskherd"` gives. It lives here so that the loader can hand it to modules that have no copy.
+export {
+  type Client,
+  type ClientOptions,
+  ConnectionError,
+  createClient,
+  ResponseError,
+} from "@taskherd/contract/client";
 export type { Json, JsonObject } from "@taskherd/contract/json";
 export type { Task, TaskEvent, TaskInput } from "@taskherd/contract/tasks";
 export { type Action, type ActionContext, action, type RunContext } from "@taskherd/engine/actions/action";
