@@ -18,6 +18,8 @@ import { sealed, WorkflowError } from "./values.ts";
 export type Problem = { line: number; column: number; path: string; message: string };
 
 const MAX_EXPANDED_BYTES = 2 * LIMITS.promptBytes;
+/** The parser spends about a kilobyte on each. */
+const MAX_TOKENS = 200_000;
 const MAX_MERGED_KEYS = 100_000;
 
 /** What pasting brings along, which the parser's errors would not name. */
@@ -103,8 +105,11 @@ export class SourceDocument {
   /** Gives up at the first token that is too deep, before anything recurses over it. */
   *#tokens(text: string): Generator<CST.Token> {
     const parser = new Parser(this.#lines.addNewLine);
+    let count = 0;
     for (const lexeme of new Lexer().lex(text)) {
       this.#offset = parser.offset;
+      if (++count > MAX_TOKENS)
+        throw new WorkflowError(`the file has over ${MAX_TOKENS} tokens; pass bulk data as input`);
       yield* parser.next(lexeme);
       if (parser.stack.length > LIMITS.jsonDepth) {
         throw new WorkflowError(`the file nests deeper than ${LIMITS.jsonDepth} levels`);

@@ -60,16 +60,28 @@ function* breaches(field: FieldSource, pattern: RE2JS | undefined, value: Json):
   }
 }
 
-function compileField(field: FieldSource, at: Path, reportSchema: Report): Check<Json> {
-  let pattern: RE2JS | undefined;
+/** What is left of the size that a schema's patterns may compile to. A short one, such as a{1000}, can be large. */
+interface Room {
+  instructions: number;
+}
+
+function compilePattern(source: string, room: Room): RE2JS | string {
   try {
-    if (field.pattern !== undefined) pattern = RE2JS.compile(field.pattern);
+    const pattern = room.instructions > 0 ? RE2JS.compile(source) : undefined;
+    room.instructions -= pattern?.programSize() ?? 0;
+    return pattern && room.instructions > 0 ? pattern : "the patterns are too large together; use fewer repeats";
   } catch (error) {
-    reportSchema([...at, "pattern"], `${messageOf(error)} (RE2 syntax has no look-arounds or back-references)`);
+    return `${messageOf(error)} (RE2 syntax has no look-arounds or back-references)`;
   }
+}
+
+function compileField(field: FieldSource, at: Path, reportSchema: Report, room: Room): Check<Json> {
+  const compiled = field.pattern === undefined ? undefined : compilePattern(field.pattern, room);
+  if (typeof compiled === "string") reportSchema([...at, "pattern"], compiled);
+  const pattern = typeof compiled === "string" ? undefined : compiled;
   const type = field.type && TYPES[field.type];
-  const properties = field.properties && compileInput(field.properties, [...at, "properties"], reportSchema);
-  const items = field.items && compileField(field.items, [...at, "items"], reportSchema);
+  const properties = field.properties && compileInput(field.properties, [...at, "properties"], reportSchema, room);
+  const items = field.items && compileField(field.items, [...at, "items"], reportSchema, room);
   const check: Check<Json> = (given, path, report) => {
     const value = (typeof given === "string" ? type?.read?.(given.trim()) : undefined) ?? given;
     if (type && !type.fits(value)) {
@@ -86,9 +98,14 @@ function compileField(field: FieldSource, at: Path, reportSchema: Report): Check
 }
 
 /** Keys that the schema does not name pass unchanged. */
-export function compileInput(fields: Record<string, FieldSource>, at: Path, reportSchema: Report): InputCheck {
+export function compileInput(
+  fields: Record<string, FieldSource>,
+  at: Path,
+  reportSchema: Report,
+  room: Room = { instructions: 10_000 },
+): InputCheck {
   const checks = Object.entries(fields).map(
-    ([name, field]) => [name, field, compileField(field, [...at, name], reportSchema)] as const,
+    ([name, field]) => [name, field, compileField(field, [...at, name], reportSchema, room)] as const,
   );
   return (input, path, report) => {
     const checked: [string, Json][] = [];

@@ -89,6 +89,8 @@ test.each([
   ["deep brackets", `nodes: ${"[".repeat(500_000)}`, "nests deeper"],
   ["deep dashes", `nodes:\n${"- ".repeat(200_000)}x`, "nests deeper"],
   ["a huge file", "#".repeat(2 ** 20 + 1), "1 MiB"],
+  ["a flood of values", `variables: { a: [${"1,".repeat(100_000)}] }`, "tokens"],
+  ["a huge pattern", `nodes: [{ name: a }]\ninput_schema: { x: { pattern: '${"a{1000}".repeat(11)}' } }`, "too large"],
   ["a look-ahead", "nodes: [{ name: a }]\ninput_schema: { x: { pattern: '(?=a)' } }", "RE2"],
   ["a wrong default", "nodes: [{ name: a }]\ninput_schema: { x: { type: int, default: many } }", "whole number"],
   ["two plain edges", `${two}- { from: a, to: b }\n- { from: a, to: j }`, "never taken"],
