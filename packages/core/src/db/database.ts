@@ -1,0 +1,91 @@
+import { messageOf } from "@taskherd/engine/errors";
+import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
+import type pg from "pg";
+import { type Backend, ROW_TYPES } from "./backend.ts";
+import { DatabaseUnavailable, isDeadlock, meansUnavailable } from "./errors.ts";
+import type { Statement } from "./sql.ts";
+import type { Tables } from "./tables.ts";
+
+export interface Queries {
+  db: Kysely<Tables>;
+  run<Row>(statement: Statement<Row>, values: unknown[]): Promise<Row[]>;
+}
+
+type Query = (config: pg.QueryConfig) => Promise<pg.QueryResult>;
+
+// The time-out frees the locks of a process that froze in mid-transaction.
+const BEGIN = "begin; set local idle_in_transaction_session_timeout = '8s'";
+const DEADLOCK_TRIES = 10;
+
+export class Database {
+  readonly backend: Backend;
+  /** Each statement is its own transaction. */
+  readonly queries: Queries;
+
+  constructor(backend: Backend) {
+    this.backend = backend;
+    this.queries = this.#queriesOn((config) => this.#borrow((query) => query(config)));
+  }
+
+  /** `work` runs again from the start after a deadlock, so it must have no effect outside the database. */
+  async transaction<T>(work: (queries: Queries) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#borrow((query) => this.#transact(query, work));
+      } catch (error) {
+        if (!isDeadlock(error) || tries === DEADLOCK_TRIES) throw error;
+      }
+    }
+  }
+
+  async #transact<T>(query: Query, work: (queries: Queries) => Promise<T>): Promise<T> {
+    await query({ text: BEGIN });
+    try {
+      const result = await work(this.#queriesOn(query));
+      const { command } = await query({ text: "commit" });
+      if (command !== "COMMIT")
+        throw new Error("a statement failed and its error was swallowed, so nothing was stored");
+      return result;
+    } catch (error) {
+      if (!(error instanceof DatabaseUnavailable) || this.backend.kind === "embedded")
+        await query({ text: "rollback" });
+      throw error;
+    }
+  }
+
+  async #borrow<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    const client = await this.backend.pool.connect().catch((error) => {
+      throw unavailable(error);
+    });
+    let broken = false;
+    const query: Query = (config) =>
+      client.query(config).catch((error) => {
+        if (!meansUnavailable(error)) throw error;
+        broken = this.backend.kind === "postgres";
+        throw unavailable(error);
+      });
+    try {
+      return await work(query);
+    } finally {
+      client.release(broken);
+    }
+  }
+
+  #queriesOn(query: Query): Queries {
+    const { prepares } = this.backend;
+    return {
+      db: kyselyOn((text, values) => query({ text, values, types: ROW_TYPES })),
+      run: async ({ name, text }, values) =>
+        (await query({ name: prepares ? name : undefined, text, values, types: ROW_TYPES })).rows,
+    };
+  }
+}
+
+export function kyselyOn(query: (text: string, values: unknown[]) => Promise<pg.QueryResult>): Kysely<Tables> {
+  const client = { query, release: (): void => {} };
+  const pool = { connect: async () => client, end: async () => {} } as unknown as PostgresPool;
+  return new Kysely({ dialect: new PostgresDialect({ pool }) });
+}
+
+const unavailable = (cause: unknown): DatabaseUnavailable =>
+  new DatabaseUnavailable(`The database is unavailable: ${messageOf(cause)}`, { cause });

@@ -1,0 +1,38 @@
+import type { JsonObject } from "@taskherd/contract/json";
+import type { JsonColumn } from "../tables.ts";
+
+export const SPENDING = `
+-- The ledger, which outlives tasks. Each worker adds to rows of its own, so that commits never wait for each other.
+create table usage (
+  user_id uuid not null,
+  minute timestamptz not null,
+  model text not null,
+  metadata_hash uuid not null,
+  worker_id uuid not null,
+  metadata jsonb,
+  calls int not null,
+  input_tokens bigint not null,
+  cached_tokens bigint not null,
+  output_tokens bigint not null,
+  cost_usd float8,
+  primary key (user_id, minute, model, metadata_hash, worker_id)
+) with (fillfactor = 80);
+`;
+
+declare module "../tables.ts" {
+  interface Tables {
+    usage: {
+      user_id: string;
+      minute: string;
+      model: string;
+      metadata_hash: string;
+      worker_id: string;
+      metadata: JsonColumn<JsonObject | null>;
+      calls: number;
+      input_tokens: number;
+      cached_tokens: number;
+      output_tokens: number;
+      cost_usd: number | null;
+    };
+  }
+}

@@ -1,0 +1,21 @@
+import type { TaskKind } from "@taskherd/contract/tasks";
+import { type ModelChoice, ModelChoiceError, resolveModel } from "@taskherd/models/providers";
+import type { Core } from "../core.ts";
+
+/** The model that a reference names, or the default for that kind of task. Throws a `ModelChoiceError`. */
+export function modelFor(
+  { config, options }: Core,
+  reference: string | undefined,
+  kind: TaskKind = "agent",
+): ModelChoice {
+  const { providers, settings } = config;
+  if (providers.length === 0 && !options.demo) {
+    throw new ModelChoiceError(
+      "No model provider is set up. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or add one at /v1/providers.",
+    );
+  }
+  const preferred = (kind !== "chat" && settings.tasks.defaultProvider) || settings.chat.provider;
+  return resolveModel(providers, reference || preferred || options.model);
+}
+
+export const referenceTo = ({ provider, model }: ModelChoice): string => `${provider.id}:${model}`;

@@ -1,0 +1,75 @@
+import { LIMITS } from "@taskherd/contract/limits";
+import { didYouMean } from "@taskherd/contract/problems";
+import type { TaskInput } from "@taskherd/contract/tasks";
+import type { ContextType } from "@taskherd/contract/tools";
+import { checkOutput, schemaProblem } from "@taskherd/engine/agent/output-schema";
+import { messageOf } from "@taskherd/engine/errors";
+import { wireName } from "@taskherd/engine/model";
+import type { Core } from "../core.ts";
+import { invalid, tooLarge } from "../errors.ts";
+import type { Known } from "../fleet/catalogue.ts";
+import { modelFor } from "../providers/choose.ts";
+
+interface Resolved {
+  context?: ContextType;
+  /** By the names that the actions have, however the caller spelt them. */
+  approve_tools?: string[];
+}
+
+/** Refuses a task that could never run as asked. */
+export async function checkTask(core: Core, input: TaskInput): Promise<Resolved> {
+  checkShape(input);
+  checkModels(core, input);
+  const refusal = input.webhook_url && core.http.refusal(input.webhook_url);
+  if (refusal) throw invalid(`webhook_url: ${refusal}`);
+  if (!input.tools && !input.approve_tools && !input.context) return {};
+
+  const known = await core.catalogue.read(core, (recent) => !unknownName(recent, input));
+  const problem = unknownName(known, input);
+  if (problem) throw invalid(problem);
+  const context = input.context && known.contexts.get(input.context.type);
+  const args = context && checkOutput(context.parameters, input.context?.args ?? {});
+  if (args && "problem" in args) throw invalid(`context.args: ${args.problem}`);
+  return { context, approve_tools: input.approve_tools?.map((name) => known.tools.get(wireName(name))?.name ?? name) };
+}
+
+export function checkSize(field: string, text: string | undefined): void {
+  if (text && Buffer.byteLength(text) > LIMITS.promptBytes) {
+    throw tooLarge(`${field}: at most ${LIMITS.promptBytes} bytes. Put long material in a workspace file.`);
+  }
+}
+
+function checkShape(input: TaskInput): void {
+  if (!input.prompt && !input.workflow) throw invalid("prompt: required, unless there is a workflow");
+  if (input.prompt && input.workflow) throw invalid("prompt: give either a prompt or a workflow, not both");
+  if (input.input && !input.workflow) throw invalid("input: only a workflow takes one");
+  for (const field of ["prompt", "instructions", "workflow"] as const) checkSize(field, input[field]);
+  const problem = input.output_schema && schemaProblem(input.output_schema);
+  if (problem) throw invalid(`output_schema: ${problem}`);
+}
+
+function checkModels(core: Core, { model, fallback_models = [] }: TaskInput): void {
+  // An API without provider keys of its own leaves the judgement to the workers that have them.
+  if (core.options.providers.length === 0 && !core.options.demo) return;
+  for (const [index, reference] of [model, ...fallback_models].entries()) {
+    try {
+      if (reference) modelFor(core, reference);
+    } catch (error) {
+      throw invalid(`${index === 0 ? "model" : "fallback_models"}: ${messageOf(error)}`);
+    }
+  }
+}
+
+function unknownName({ tools, contexts }: Known, input: TaskInput): string | undefined {
+  const type = input.context?.type;
+  if (type !== undefined && !contexts.has(type)) {
+    return `context.type: no worker has a context named "${type}".${didYouMean(type, [...contexts.keys()])}`;
+  }
+  for (const field of ["tools", "approve_tools"] as const) {
+    const name = input[field]?.find((each) => !tools.has(wireName(each)));
+    if (name === undefined) continue;
+    const names = [...tools.values()].map((tool) => tool.name);
+    return `${field}: there is no tool named "${name}".${didYouMean(name, names)} GET /v1/tools lists them.`;
+  }
+  return undefined;
+}

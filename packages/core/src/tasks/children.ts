@@ -1,0 +1,37 @@
+import { LIMITS } from "@taskherd/contract/limits";
+import type { Task, TaskInput } from "@taskherd/contract/tasks";
+import type { Tx } from "../core.ts";
+import { invalid } from "../errors.ts";
+import { storeTasks } from "./create.ts";
+import { draftTask, type Origin } from "./draft.ts";
+import { type FullRow, getRow } from "./read.ts";
+
+/** Starts a task on behalf of a running one, in the transaction that stores the call's result. */
+export async function createChild(tx: Tx, creator: { id: string; userId: string }, input: TaskInput): Promise<Task> {
+  const parent = await getRow(tx, { id: creator.userId }, creator.id);
+  const draft = await draftTask(
+    tx,
+    parent.user_id,
+    { ...inheritedBy(parent), ...input, ...guardsOf(parent, input) },
+    originUnder(parent),
+  );
+  return (await storeTasks(tx, [draft]))[0] as Task;
+}
+
+function originUnder({ id, kind, depth, session_id }: FullRow): Origin {
+  // What a chat turn starts outlives the turn, and reports back to the chat.
+  if (kind === "chat") return { trigger: "agent", session_id, notifies: true };
+  if (depth >= LIMITS.subtaskDepth)
+    throw invalid(`Subtasks nest at most ${LIMITS.subtaskDepth} deep. Do this work yourself.`);
+  return { trigger: "agent", parent_id: id, depth: depth + 1 };
+}
+
+function inheritedBy({ kind, spec: { tools, context, queue, metadata } }: FullRow): TaskInput {
+  return kind === "chat" ? {} : { tools, context, queue, metadata };
+}
+
+/** A child can add to its parent's approvals, but shed neither them nor its budget. */
+function guardsOf({ spec }: FullRow, input: TaskInput): TaskInput {
+  const approvals = [...new Set([...(spec.approve_tools ?? []), ...(input.approve_tools ?? [])])];
+  return { approve_tools: approvals.length > 0 ? approvals : undefined, budget: spec.budget ?? input.budget };
+}

@@ -1,0 +1,113 @@
+import type { Task } from "@taskherd/contract/tasks";
+import { type Core, type Tx, transact } from "../core.ts";
+import { type Created, claimKeys } from "../db/idempotency.ts";
+import type { TaskRow } from "../db/schema/tasks.ts";
+import { statement } from "../db/sql.ts";
+import { toJson } from "../db/storable.ts";
+import { announce } from "./announce.ts";
+import type { Draft } from "./draft.ts";
+import { lockTasks, lockUsers } from "./locked.ts";
+import { readTasks } from "./read.ts";
+import { saveTasks } from "./save.ts";
+import { viewOf } from "./view.ts";
+
+export interface Submission {
+  draft: Draft;
+  /** With the body that a repeat must match. */
+  idempotency?: { key: string; body: unknown };
+}
+
+const INSERT = statement<{ now: string }>(
+  "insert_tasks",
+  `with drafts as materialized (
+    select * from rows from (json_to_recordset($1) as (
+      id uuid, user_id uuid, kind text, trigger text, queue text, priority smallint, depth smallint, parent_id uuid,
+      forked_from uuid, cronjob_id uuid, session_id uuid, metadata_hash uuid, notifies boolean, permits json,
+      status text, spec json, metadata jsonb)) with ordinality
+  ), specs as (
+    insert into task_specs (id, user_id, spec, metadata) select id, user_id, spec, metadata from drafts
+  ), inserted as (
+    insert into tasks (id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id,
+      session_id, metadata_hash, notifies, permits, status, turn)
+    select id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id,
+      session_id, metadata_hash, notifies, permits, status,
+      taskherd_next_turn(user_id, queue, priority) - 1
+        + row_number() over (partition by user_id, queue, priority order by ordinality)
+    from drafts
+  ) select taskherd_now() as now`,
+);
+
+const UNSTARTED = { steps: 0, running_ms: 0, input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost_usd: 0 };
+
+/** Whether the task can go straight into its queue, in one statement. */
+const isPlain = ({ row, spec, journal }: Draft): boolean => !row.permits?.length && !spec.run_at && !journal;
+
+/** Stores all or none, and gives the tasks in order. */
+export async function storeTasks(core: Core, drafts: Draft[]): Promise<Task[]> {
+  if (drafts.length === 0) return [];
+  if (drafts.every(isPlain)) return insert(core, drafts);
+  return transact(core, async (tx) => {
+    const held = drafts.filter((draft) => !isPlain(draft));
+    await lockUsers(
+      tx,
+      held.map(({ row }) => row.user_id),
+    );
+    const tasks = await insert(tx, drafts);
+    const admitted = await admit(tx, held);
+    return tasks.map((task) => admitted.get(task.id) ?? task);
+  });
+}
+
+/** As `storeTasks`, but a repeated idempotency key gives the task that it first made. */
+export async function submitTasks(core: Core, submissions: Submission[]): Promise<Created<Task>[]> {
+  const keyed = submissions.flatMap(({ draft: { row }, idempotency }) =>
+    idempotency ? [{ ...idempotency, userId: row.user_id, id: row.id }] : [],
+  );
+  const drafts = submissions.map(({ draft }) => draft);
+  if (keyed.length === 0) return (await storeTasks(core, drafts)).map((value) => ({ value, created: true }));
+  return transact(core, async (tx) => {
+    const firsts = await claimKeys(tx, "tasks", keyed);
+    const repeats = new Map(
+      keyed.flatMap(({ id }, index) => (firsts[index] === id ? [] : [[id, firsts[index] as string]])),
+    );
+    const stored = await storeTasks(
+      tx,
+      drafts.filter(({ row }) => !repeats.has(row.id)),
+    );
+    const earlier = await readTasks(tx, [...repeats.values()]);
+    const byId = new Map([...stored, ...earlier].map((task) => [task.id, task]));
+    return drafts.map(({ row: { id } }) => ({
+      value: byId.get(repeats.get(id) ?? id) as Task,
+      created: !repeats.has(id),
+    }));
+  });
+}
+
+async function insert(core: Core, drafts: Draft[]): Promise<Task[]> {
+  const rows = drafts.map((draft) => {
+    const status = isPlain(draft) ? ("queued" as const) : ("waiting" as const);
+    return { ...draft.row, status, spec: draft.spec, metadata: draft.spec.metadata };
+  });
+  const [{ now } = { now: "" }] = await core.run(INSERT, [toJson(rows)]);
+  announce(core, rows);
+  return rows.map((row) => viewOf({ ...UNSTARTED, ...row, created_at: now, updated_at: now } as TaskRow, row.spec));
+}
+
+/** New tasks that have a start time, permits or a history take the same way into the queue as woken ones. */
+async function admit(tx: Tx, drafts: Draft[]): Promise<Map<string, Task>> {
+  const byId = new Map(drafts.map((draft) => [draft.row.id, draft]));
+  const tasks = await lockTasks(
+    tx,
+    drafts.map(({ row }) => row),
+  );
+  for (const task of tasks) {
+    const { spec, journal = [] } = byId.get(task.row.id) as Draft;
+    task.append(journal);
+    const until = spec.run_at && new Date(spec.run_at).toISOString();
+    if (until && until > task.now)
+      task.suspend([{ key: "run_at", on: { kind: "time", until, detail: "its start time" } }]);
+    else task.requeue();
+  }
+  await saveTasks(tx, tasks);
+  return new Map(tasks.map(({ row }) => [row.id, viewOf(row, (byId.get(row.id) as Draft).spec)]));
+}

@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import type { JsonObject } from "@taskherd/contract/json";
+import type { TaskInput, TaskKind } from "@taskherd/contract/tasks";
+import type { Entry, TaskSpec } from "@taskherd/engine/journal";
+import stringify from "safe-stable-stringify";
+import type { Core } from "../core.ts";
+import type { PermitNeed, TaskRow } from "../db/schema/tasks.ts";
+import { newId } from "../db/sql.ts";
+import { limitsOf } from "../users/limits.ts";
+import { checkTask } from "./checks.ts";
+
+/** No caller can name this queue. Workers that serve the default queue keep a few slots for it. */
+export const CHAT_QUEUE = "_chat";
+export const DEFAULT_QUEUE = "default";
+export const RUNNING_PERMIT = "running";
+
+const DEFAULT_MAX_STEPS = 500;
+const NO_METADATA = "0".repeat(32);
+
+/** Where a task comes from, if not straight from a caller. */
+export interface Origin
+  extends Partial<
+    Pick<TaskRow, "trigger" | "depth" | "parent_id" | "forked_from" | "cronjob_id" | "session_id" | "notifies">
+  > {
+  kind?: Extract<TaskKind, "chat" | "extraction">;
+  permits?: PermitNeed[];
+  internal?: JsonObject;
+  /** Entries that its journal begins with. */
+  journal?: Entry[];
+}
+
+/** A checked task that is ready to be stored. */
+export interface Draft {
+  row: Pick<
+    TaskRow,
+    "id" | "user_id" | "kind" | "trigger" | "queue" | "priority" | "depth" | "metadata_hash" | "notifies" | "permits"
+  > &
+    Partial<TaskRow>;
+  spec: TaskSpec;
+  journal?: Entry[];
+}
+
+/** Checks the input and fills in the defaults of this moment. Throws an `ApiError` that names the field. */
+export async function draftTask(core: Core, userId: string, input: TaskInput, origin: Origin = {}): Promise<Draft> {
+  const { internal, journal, permits: given = [], kind = input.workflow ? "workflow" : "agent", ...links } = origin;
+  const { context, approve_tools } = await checkTask(core, input);
+  const spec: TaskSpec = {
+    ...input,
+    approve_tools,
+    model: input.model ?? context?.model,
+    max_steps: input.max_steps ?? context?.max_steps ?? DEFAULT_MAX_STEPS,
+    max_duration_seconds: input.max_duration_seconds ?? core.config.settings.tasks.maxDurationMinutes * 60,
+    internal,
+  };
+  const permits = [...given];
+  if (input.concurrency) permits.push({ key: `key:${input.concurrency.key}`, limit: input.concurrency.limit });
+  const { max_running } = await limitsOf(core, userId);
+  if (max_running && kind !== "chat") permits.push({ key: RUNNING_PERMIT, limit: max_running });
+  const row: Draft["row"] = {
+    id: newId(),
+    user_id: userId,
+    kind,
+    trigger: "user",
+    queue: kind === "chat" ? CHAT_QUEUE : (input.queue ?? DEFAULT_QUEUE),
+    priority: input.priority ?? 0,
+    depth: 0,
+    metadata_hash: input.metadata ? hashOf(input.metadata) : NO_METADATA,
+    permits: permits.length > 0 || context ? permits : null,
+    ...links,
+    notifies: Boolean(links.notifies || input.webhook_url),
+  };
+  return { row, spec, journal };
+}
+
+const hashOf = (metadata: JsonObject): string =>
+  createHash("sha256").update(stringify(metadata)).digest("hex").slice(0, NO_METADATA.length);
