@@ -72,4 +72,21 @@ export interface EntryData {
 export type EntryOf<T extends keyof EntryData> = { type: T; data: EntryData[T] };
 export type Entry = { [T in keyof EntryData]: EntryOf<T> }[keyof EntryData];
 
+/** The kinds of entry that any task may have. A worker hands back a task with others, unless its program adds them. */
+export const COMMON_ENTRIES: ReadonlySet<string> = new Set<keyof EntryData>([
+  ...(["started", "continued", "recovered", "released", "paused", "waiting", "resumed"] as const).map(
+    (is) => `task.${is}` as const,
+  ),
+  ...(["steered", "forked", "completed", "failed", "cancelled"] as const).map((is) => `task.${is}` as const),
+  ...([
+    "child.ended",
+    "wait.began",
+    "wait.ended",
+    "model.replied",
+    "model.retried",
+    "model.failed",
+    "tool.finished",
+  ] as const),
+]);
+
 export const keyOf = (entry: Entry): string | undefined => (entry.data as { key?: string }).key;

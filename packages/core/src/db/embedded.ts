@@ -60,7 +60,7 @@ export async function openEmbedded(dataDir: string): Promise<Backend> {
 
 // The same rule as autovacuum's, from the counters of this session.
 const WORN_TABLES = `
-  select format('%I.%I', schemaname, relname) as name from pg_stat_user_tables s join pg_class c on c.oid = s.relid
+  select format('%I.%I', schemaname, s.relname) as name from pg_stat_user_tables s join pg_class c on c.oid = s.relid
   where greatest(n_dead_tup, n_mod_since_analyze) > 500 + 0.1 * c.reltuples`;
 
 /** PGlite never vacuums, analyses or checkpoints by itself. */

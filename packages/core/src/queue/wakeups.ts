@@ -29,6 +29,7 @@ export class Wakeups {
   readonly #workers = new Set<Closable<Worker>>();
   /** The bells being rung, and whether they must ring again afterwards. */
   readonly #ringing = new Map<string, boolean>();
+  readonly #local = new Map<string, () => void>();
   readonly #alarms = new Map<string, number>();
   #closed = false;
 
@@ -38,15 +39,30 @@ export class Wakeups {
     this.#lockMs = lockMs;
   }
 
-  /** Tells one worker that a queue has tasks ready. A burst of calls makes few jobs. */
+  /** Tells one worker that a queue has tasks ready: this process's own, if it has room. */
   ring(queue: string): void {
+    const local = this.#local.get(queue);
+    if (local) local();
+    else this.ringOthers(queue);
+  }
+
+  /** A burst of calls makes few jobs. */
+  ringOthers(queue: string): void {
     const busy = this.#ringing.has(queue);
     this.#ringing.set(queue, true);
     if (!busy) void this.#keepRinging(queue);
   }
 
   onRing(queue: string, wake: () => void): Listener {
-    return this.#listen(bellOf(queue), wake);
+    const bell = this.#listen(bellOf(queue), wake);
+    this.#local.set(queue, wake);
+    return {
+      mute: (muted) => {
+        if (muted) this.#local.delete(queue);
+        else this.#local.set(queue, wake);
+        bell.mute(muted);
+      },
+    };
   }
 
   /** Has one worker run a chore after `delayMs`, if that is soon. */

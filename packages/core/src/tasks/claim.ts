@@ -29,6 +29,7 @@ type Column =
 /** A task as it was at the moment of its claim. */
 export interface Claimed extends Pick<TaskRow, Column> {
   spec: TaskSpec;
+  worker_id: string;
   has_permits: boolean;
   started_at: string;
   claimed_at: string;
@@ -61,7 +62,7 @@ const CLAIM = statement<Claimed>(
     from claimed
   )
   select id, user_id, kind, queue, status, depth, parent_id, session_id, cronjob_id, notifies, epoch, seq, losses, running_ms,
-    input_tokens, output_tokens, cost_usd, started_at, claimed_at, permits is not null as has_permits,
+    input_tokens, output_tokens, cost_usd, started_at, claimed_at, worker_id, permits is not null as has_permits,
     (select spec from task_specs s where s.id = claimed.id), (select version from config) as config_version
   from claimed order by priority desc, turn, id`,
 );

@@ -53,3 +53,9 @@ export const readEvents = (core: Core, taskId: string, afterSeq: number, limit: 
 
 export const readJournal = (core: Core, taskId: string, afterSeq = 0): Promise<Entry[]> =>
   core.run(REPLAY, [taskId, afterSeq]);
+
+const GOES_ON = statement("goes_on", "select from tasks where id = $1 and (finished_at is null or seq > $2)");
+
+/** Whether no entry will ever follow `seq`. */
+export const isOverAt = async (core: Core, taskId: string, seq: number): Promise<boolean> =>
+  (await core.run(GOES_ON, [taskId, seq])).length === 0;

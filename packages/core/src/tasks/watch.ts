@@ -1,17 +1,19 @@
 import type { Core } from "../core.ts";
 import type { Hint } from "../db/hints.ts";
 import { statement } from "../db/sql.ts";
+import { statusTopic } from "./announce.ts";
 
 const POLL_MS = 1000;
 /** Long enough for other processes to learn that someone listens. */
 const FIRST_POLL_MS = 25;
-const MARKS = statement<{ id: string; mark: number }>(
+const MARKS = statement<{ id: string; seq: number; epoch: number }>(
   "task_marks",
-  "select id, seq + epoch as mark from tasks where id = any($1::uuid[])",
+  "select id, seq, epoch from tasks where id = any($1::uuid[])",
 );
 
 interface Watch {
   id: string;
+  only?: "status";
   mark?: number;
   listener(hint?: Hint): void;
 }
@@ -28,9 +30,11 @@ export class TaskWatcher {
   }
 
   /** The listener gets live events as they are, and no argument when the task may have changed. Returns the way to stop. */
-  watch(id: string, listener: Watch["listener"]): () => void {
-    const watch: Watch = { id, listener };
-    const unsubscribe = this.#core.hints.on(id, (hint) => listener(hint.type.startsWith("task.") ? undefined : hint));
+  watch(id: string, listener: Watch["listener"], only?: "status"): () => void {
+    const watch: Watch = { id, listener, only };
+    const unsubscribe = this.#core.hints.on(only ? statusTopic(id) : id, (hint) =>
+      listener(hint.type.startsWith("task.") ? undefined : hint),
+    );
     this.#watches.add(watch);
     if (this.#fresh.add(watch).size === 1) setTimeout(() => this.#pollFresh(), FIRST_POLL_MS).unref();
     this.#timer ??= setInterval(() => this.#poll([...this.#watches]), POLL_MS).unref();
@@ -52,9 +56,10 @@ export class TaskWatcher {
   async #poll(watches: Watch[]): Promise<void> {
     const rows = await this.#core.run(MARKS, [watches.map(({ id }) => id)]).catch(() => undefined);
     if (!rows) return;
-    const marks = new Map(rows.map(({ id, mark }) => [id, mark]));
+    const marks = new Map(rows.map((row) => [row.id, row]));
     for (const watch of watches) {
-      const mark = marks.get(watch.id) ?? -1;
+      const { seq = 0, epoch = -1 } = marks.get(watch.id) ?? {};
+      const mark = watch.only ? epoch : epoch + seq;
       if (mark !== watch.mark && this.#watches.has(watch)) watch.listener();
       watch.mark = mark;
     }

@@ -18,6 +18,7 @@ create table workers (
   lock_id int generated always as identity (cycle),
   catalogue_hash text not null,
   created_at timestamptz not null default taskherd_now(),
+  connected_at timestamptz not null default taskherd_now(),
   beat_at timestamptz not null default taskherd_now(),
   -- Since when its beats are unbroken. It judges others' silence only over that time.
   steady_since timestamptz not null default taskherd_now()
@@ -45,6 +46,7 @@ declare module "../tables.ts" {
       lock_id: Generated<number>;
       catalogue_hash: string;
       created_at: Generated<string>;
+      connected_at: Generated<string>;
       beat_at: Generated<string>;
       steady_since: Generated<string>;
     };

@@ -1,0 +1,81 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { describeIssues } from "@taskherd/contract/problems";
+import { queueName } from "@taskherd/contract/tasks";
+import { StartupError } from "@taskherd/core/errors";
+import { z } from "zod";
+
+const text = z.string().optional();
+const whole = (min: number, max: number) =>
+  z.coerce.number({ error: "expected a whole number" }).int().min(min).max(max);
+const seconds = (min: number) => z.coerce.number({ error: "expected a number of seconds" }).min(min).max(86_400);
+const url = (schemes: RegExp, example: string) =>
+  z.string().regex(schemes, `expected a URL such as ${example}`).optional();
+const postgresUrl = url(/^postgres(ql)?:\/\//, "postgres://user:password@host:5432/taskherd");
+const list = (fallback: string) =>
+  z
+    .string()
+    .default(fallback)
+    .transform((given) => [
+      ...new Set(
+        given
+          .split(",")
+          .map((item) => item.trim())
+          .filter(Boolean),
+      ),
+    ]);
+
+const environment = z.object({
+  DATABASE_URL: postgresUrl,
+  DATABASE_DIRECT_URL: postgresUrl,
+  REDIS_URL: url(/^rediss?:\/\//, "redis://host:6379"),
+  TASKHERD_DB_POOL: whole(1, 1000).default(10),
+  TASKHERD_DATA_DIR: z
+    .string()
+    .default("~/.taskherd")
+    .transform((path) => resolve(path.replace(/^~(?=$|\/)/, homedir()))),
+  HOST: z.string().default("127.0.0.1"),
+  PORT: whole(0, 65_535).default(7373),
+  TASKHERD_WORKER_PORT: whole(0, 65_535).optional(),
+  TASKHERD_ADMIN_KEY: z
+    .string()
+    .regex(/^[!-~]+$/, "use ASCII characters and no spaces")
+    .optional(),
+  TASKHERD_ENCRYPTION_KEY: text,
+  TASKHERD_ENCRYPTION_KEY_PREVIOUS: text,
+  TASKHERD_MODEL: text,
+  TASKHERD_CONCURRENCY: whole(1, 100_000).default(100),
+  TASKHERD_QUEUES: list("default").pipe(z.array(queueName).min(1)),
+  TASKHERD_LEASE_SECONDS: seconds(1).default(10),
+  TASKHERD_GRACE_SECONDS: seconds(0).default(75),
+  TASKHERD_SHELL: text,
+  TASKHERD_ALLOW_HOSTS: z.string().default(""),
+  TASKHERD_CORS_ORIGINS: list(""),
+  LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["trace", "debug", "info", "warn", "error", "fatal", "silent"]))
+    .default("info"),
+  TZ: text,
+});
+
+export type Variables = Record<string, string | undefined>;
+export type Environment = z.output<typeof environment>;
+
+/** A blank variable counts as unset. */
+export function readEnvironment(variables: Variables): Environment {
+  const given = Object.entries(variables).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : []));
+  const parsed = environment.safeParse(Object.fromEntries(given));
+  if (!parsed.success) throw new StartupError(describeIssues(parsed.error.issues));
+  if (parsed.data.REDIS_URL && !parsed.data.DATABASE_URL) {
+    throw new StartupError(
+      "REDIS_URL is set, but DATABASE_URL is not. The embedded database needs no Redis: unset one, or set both.",
+    );
+  }
+  return parsed.data;
+}
+
+export const keyFiles = (dataDir: string): { admin: string; encryption: string } => ({
+  admin: join(dataDir, "admin.key"),
+  encryption: join(dataDir, "encryption.key"),
+});

@@ -1,0 +1,76 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { keyFiles, readEnvironment } from "./environment.ts";
+import { launch, type Role, type Running } from "./launch.ts";
+import { openLog } from "./log.ts";
+
+export interface ModuleFlags {
+  actionsModule?: string[];
+  actionsFile?: string[];
+}
+
+const OWN_SECRETS = ["TASKHERD_ADMIN_KEY", "TASKHERD_ENCRYPTION_KEY", "TASKHERD_ENCRYPTION_KEY_PREVIOUS"];
+/** `npm start` passes on a Ctrl+C that the terminal has already delivered. */
+const ECHO_MS = 500;
+
+/** Runs until a signal says stop. */
+export async function serve(role: Role, { actionsModule: modules, actionsFile: files }: ModuleFlags): Promise<void> {
+  const variables = { ...process.env };
+  // Whatever an action starts would inherit them.
+  for (const name of OWN_SECRETS) delete process.env[name];
+  const log = await openLog(readEnvironment(variables).LOG_LEVEL);
+  // One action's forgotten promise must not cut off every other task's calls.
+  process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
+
+  const running = await launch({ role, variables, log, modules, files });
+  const { url, worker, shell, env } = running;
+  const stopped = untilSignal(() => log.info("Stopping once running tools have ended. Signal again to stop at once."));
+  if (url) log.info({ url }, "api ready");
+  if (worker) {
+    log.info(shell.notice);
+    log.info({ worker_id: worker.id(), queues: env.TASKHERD_QUEUES, slots: env.TASKHERD_CONCURRENCY }, "worker ready");
+  }
+  if (role === "start") await welcome(running);
+  await stopped;
+  await running.stop();
+  log.info("Stopped");
+  // An action may have left a timer or a socket behind.
+  process.exit(0);
+}
+
+function untilSignal(onFirst: () => void): Promise<void> {
+  let firstAt: number | undefined;
+  return new Promise((resolve) => {
+    const onSignal = (): void => {
+      if (firstAt === undefined) resolve(onFirst());
+      else if (performance.now() - firstAt > ECHO_MS) process.exit(1);
+      firstAt ??= performance.now();
+    };
+    process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  });
+}
+
+const quoted = (path: string): string => `'${path.replaceAll("'", "'\\''")}'`;
+
+async function welcome({ url, env, core }: Running): Promise<void> {
+  const { dataDir } = core.options;
+  // Where the command line looks for the local server.
+  await writeFile(join(dataDir, "server.url"), `${url}\n`);
+  const keyFile = keyFiles(dataDir).admin;
+  const key = env.TASKHERD_ADMIN_KEY ? "$TASKHERD_ADMIN_KEY" : `$(cat ${quoted(keyFile)})`;
+  const demo = core.config.providers.length === 0;
+  const lines = [
+    `taskherd is running at ${url}`,
+    "",
+    `  Dashboard  ${url}`,
+    `  API key    ${env.TASKHERD_ADMIN_KEY ? "from TASKHERD_ADMIN_KEY" : keyFile}`,
+    `  Database   ${core.database.backend.location}`,
+    ...(demo
+      ? ["  Model      demo:tour, a script. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or connect one in the dashboard."]
+      : []),
+    "",
+    "Try a task:",
+    `  curl ${url}/v1/tasks -H "Authorization: Bearer ${key}" -d '{"prompt": "Show me around"}'`,
+  ];
+  process.stderr.write(`\n${lines.join("\n")}\n\n`);
+}

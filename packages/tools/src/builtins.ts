@@ -1,0 +1,18 @@
+import type { Core } from "@taskherd/core/core";
+import type { Action } from "@taskherd/engine/actions/action";
+import { controlTools } from "./control.ts";
+import { fileTools } from "./files.ts";
+import type { Shell } from "./shell/shell.ts";
+import { shellTools } from "./shell/tools.ts";
+import { sleepTool } from "./sleep.ts";
+import { taskTools } from "./tasks.ts";
+import { webTools } from "./web/tools.ts";
+
+export const builtinTools = (core: Core, shell: Shell): Action[] => [
+  ...shellTools({ shell }),
+  ...fileTools({ workspaces: core.workspaces }),
+  ...webTools({ http: core.http, settings: () => core.config.settings }),
+  ...taskTools(core),
+  sleepTool,
+  ...controlTools(),
+];

@@ -1,0 +1,13 @@
+import type { App, Services } from "../types.ts";
+import { fleetRoutes } from "./fleet.ts";
+import { healthRoutes } from "./health.ts";
+import { taskEventRoutes } from "./task-events.ts";
+import { taskRoutes } from "./tasks.ts";
+
+export const ROUTES: ((app: App, services: Services) => unknown)[] = [
+  // One a line, by name.
+  fleetRoutes,
+  healthRoutes,
+  taskEventRoutes,
+  taskRoutes,
+];

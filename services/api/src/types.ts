@@ -1,0 +1,38 @@
+import type { Core } from "@taskherd/core/core";
+import type { Owner } from "@taskherd/core/owner";
+import type { TaskWatcher } from "@taskherd/core/tasks/watch";
+import type { Registry } from "@taskherd/tools/registry/registry";
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+
+export type App = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+export interface Services {
+  core: Core;
+  registry: Registry;
+  watcher: TaskWatcher;
+  /** Aborts when the server begins to close. Requests that are held open end then. */
+  closing: AbortSignal;
+}
+
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** Default: any user's key. */
+    access?: "open" | "admin";
+  }
+  interface FastifyRequest {
+    owner: Owner;
+  }
+}

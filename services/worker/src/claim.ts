@@ -1,0 +1,258 @@
+import type { JsonObject } from "@taskherd/contract/json";
+import type { Core, Tx } from "@taskherd/core/core";
+import { isProgress } from "@taskherd/core/tasks/append";
+import { type Claimed, SUSPECT_LOSSES } from "@taskherd/core/tasks/claim";
+import { ClaimLost, throughOutages } from "@taskherd/core/tasks/commit";
+import { readJournal } from "@taskherd/core/tasks/read";
+import { secretsOf } from "@taskherd/core/users/secrets";
+import { isRepeatable, type RunContext } from "@taskherd/engine/actions/action";
+import type { Entry } from "@taskherd/engine/journal";
+import type { ActionEffect, Host, ModelEffect, Outcome } from "@taskherd/engine/program";
+import { Progress } from "@taskherd/engine/progress";
+import { Runner } from "@taskherd/engine/runner";
+import type { Registry } from "@taskherd/tools/registry/registry";
+import type { Toolset } from "@taskherd/tools/registry/toolset";
+import { actionStep } from "./action-step.ts";
+import { handBack, unknownCalls, unknownEntries } from "./hand-back.ts";
+import { modelStep } from "./model-step.ts";
+import { programOf } from "./programs.ts";
+import { seal } from "./seal.ts";
+import type { Workplace } from "./workplace.ts";
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A task in this worker's hands: the runner's host, from the claim until the task ends or is let go. */
+export class Claim implements Host {
+  readonly core: Core;
+  readonly task: Claimed;
+  readonly run: RunContext;
+  readonly done: Promise<void>;
+  /** A workflow's own imports replace it. */
+  registry: Registry;
+  /** The model of the last step, so that a fallback stays in charge. */
+  model: string | undefined;
+  contextWindow: number | undefined;
+  overheadTokens = 0;
+  /** While it commits its outcome, the row may already have moved on. */
+  isLettingGo = false;
+  readonly #place: Workplace;
+  readonly #onCleared: () => void;
+  readonly #calls = new AbortController();
+  readonly #modelCalls = new AbortController();
+  /** Entries that reach the runner from the journal, and so must not be stored again. */
+  readonly #stored = new Set<Entry>();
+  readonly #alongside = new Map<string, (tx: Tx) => Promise<void>>();
+  #runner: Runner<unknown> | undefined;
+  #early: ((runner: Runner<unknown>) => void) | undefined;
+  #writing: Promise<unknown> | undefined;
+  #seq: number;
+  #configVersion = 0;
+  #inFlight = 0;
+
+  /** `onCleared` is called when this stops being the worker's one suspect task. */
+  constructor(place: Workplace, task: Claimed, onCleared: () => void) {
+    const { id, user_id: userId, kind, spec, session_id: sessionId } = task;
+    this.#place = place;
+    this.#onCleared = onCleared;
+    this.#seq = task.seq;
+    this.core = place.core;
+    this.registry = place.registry;
+    this.task = task;
+    const info = { id, userId, kind, spec, sessionId, skills: new Set<string>() };
+    this.run = {
+      taskId: id,
+      userId,
+      metadata: spec.metadata ?? {},
+      secrets: {},
+      task: info,
+      id: "",
+      args: {},
+      memory: {},
+    };
+    if (task.losses >= SUSPECT_LOSSES) place.suspect = id;
+    this.done = this.#execute().finally(() => this.#finish());
+  }
+
+  /** Aborts when the claim is over. */
+  get signal(): AbortSignal {
+    return this.#calls.signal;
+  }
+
+  /** Also aborts when the worker begins to drain. */
+  get modelSignal(): AbortSignal {
+    return this.#modelCalls.signal;
+  }
+
+  toolset(): Toolset {
+    return this.registry.toolset(this.run, this.core.config.settings.chat.tools);
+  }
+
+  /** Drops model calls, lets tools end, and hands the task back. */
+  drain(): void {
+    this.#withRunner((runner) => runner.drain("its worker was shut down"));
+    this.#modelCalls.abort();
+  }
+
+  /** Stops at once and stores nothing more. */
+  abandon(reason: Error): void {
+    this.#withRunner((runner) => runner.abandon(reason));
+    this.#abortCalls();
+  }
+
+  /** Ask just before a call starts. False if it must not start after all. */
+  async mayStart(signal: AbortSignal): Promise<boolean> {
+    const { membership } = this.#place;
+    while (!membership.isTrusted && !signal.aborted) await membership.nextBeat();
+    // The answer to a claim can arrive after the worker that made it was judged lost.
+    if (membership.id !== this.task.worker_id) throw new ClaimLost();
+    return !signal.aborted;
+  }
+
+  /** Shows an event that is not stored to whoever watches the task. */
+  showLive(type: string, data: JsonObject): void {
+    if (this.core.hints.isHeard(this.task.id))
+      this.core.hints.send(this.task.id, seal({ type, data }, this.run.secrets));
+  }
+
+  async perform(effect: ModelEffect | ActionEffect, earlier: readonly Entry[]): Promise<Entry | undefined> {
+    this.#inFlight++;
+    try {
+      const newest = Math.max(this.#place.committer.configVersion, this.core.config.version);
+      if (newest > this.#configVersion) await this.#readConfig(newest);
+      const entry = await (effect.do === "model"
+        ? modelStep(this, effect, earlier)
+        : actionStep(this, effect, earlier));
+      if (!entry || this.#stored.has(entry)) return entry;
+      return seal(entry, this.run.secrets);
+    } finally {
+      this.#inFlight--;
+    }
+  }
+
+  repeatable({ name }: ActionEffect): boolean {
+    return isRepeatable(this.toolset().find(name));
+  }
+
+  async commit(given: Entry[], outcome?: Outcome): Promise<Entry[]> {
+    const entries = this.#stored.size > 0 ? given.filter((entry) => !this.#stored.delete(entry)) : given;
+    if (entries.length === 0 && !outcome) return [];
+    this.isLettingGo = outcome !== undefined;
+    const alongside = this.#takeAlongside(entries);
+    const news = await this.#inTurn(async () => {
+      const news = await this.#place.committer.commit(
+        { task: this.task, seq: this.#seq, entries, outcome, alongside },
+        this.signal,
+      );
+      this.#seq += entries.length + news.length;
+      return news;
+    });
+    if (news.length > 0) this.isLettingGo = false;
+    for (const entry of news) this.#stored.add(entry);
+    if (this.#place.suspect === this.task.id && entries.some(isProgress)) this.#clear();
+    return news;
+  }
+
+  /** Runs `work` in the transaction that stores the entry it gives. Return that entry from `perform` unchanged. */
+  commitWith(work: (tx: Tx) => Promise<Entry>): Promise<Entry> {
+    return this.#inTurn(async () => {
+      const sealed = async (tx: Tx): Promise<Entry> => seal(await work(tx), this.run.secrets);
+      const entry = await this.#place.committer.commitWith(this.task, this.#seq, sealed, this.signal);
+      this.#seq++;
+      this.#stored.add(entry);
+      return entry;
+    });
+  }
+
+  /** Has `write` run in the transaction that stores the next entry with this key. */
+  storeAlongside(key: string, write: (tx: Tx) => Promise<void>): void {
+    this.#alongside.set(key, write);
+  }
+
+  async #execute(): Promise<void> {
+    const { core, task } = this;
+    await this.#readConfig(task.config_version);
+    const journal: Entry[] =
+      task.seq > 1
+        ? await throughOutages(() => readJournal(core, task.id), this.signal)
+        : [{ type: "task.started", data: { worker_id: task.worker_id } }];
+    const lacking = this.registry.missing(task.spec);
+    if (lacking.length > 0) return handBack(this, journal, lacking);
+    const program = await throughOutages(() => programOf(this), this.signal);
+    const unknown = unknownEntries(journal, program);
+    if (unknown.length > 0) return handBack(this, journal, unknown);
+    const progress = new Progress(program, task.spec, journal);
+    const foreign = task.seq > 1 ? await throughOutages(() => unknownCalls(this, progress), this.signal) : [];
+    if (foreign.length > 0) return handBack(this, journal, foreign);
+
+    this.run.task.skills = (progress.state as { skills?: Set<string> }).skills ?? this.run.task.skills;
+    const runner = new Runner(progress, this);
+    this.#runner = runner;
+    this.#early?.(runner);
+    const stopClock = this.#limitDuration(runner);
+    await runner.run().finally(stopClock);
+  }
+
+  async #readConfig(version: number): Promise<void> {
+    await throughOutages(async () => {
+      await this.core.config.reach(version);
+      this.run.secrets = await secretsOf(this.core, this.task.user_id);
+    }, this.signal);
+    this.#configVersion = version;
+  }
+
+  /** The task ends on time, whether or not its calls obey their signal. */
+  #limitDuration(runner: Runner<unknown>): () => void {
+    const seconds = this.task.spec.max_duration_seconds;
+    const deadline = performance.now() + seconds * 1000 - this.task.running_ms;
+    let timer: NodeJS.Timeout | undefined;
+    const check = (): void => {
+      const left = deadline - performance.now();
+      if (left > 0) {
+        timer = setTimeout(check, Math.min(left, MAX_TIMER_MS));
+        return;
+      }
+      const message = `The task ran for its ${seconds} s (max_duration_seconds) without finishing.`;
+      runner.end({ status: "failed", error: { code: "max_duration", message } });
+      this.#modelCalls.abort();
+    };
+    check();
+    return () => clearTimeout(timer);
+  }
+
+  #withRunner(order: (runner: Runner<unknown>) => void): void {
+    const before = this.#early;
+    if (this.#runner) order(this.#runner);
+    else this.#early = (runner) => void [before?.(runner), order(runner)];
+  }
+
+  #inTurn<T>(write: () => Promise<T>): Promise<T> {
+    const result = this.#writing ? this.#writing.then(write, write) : write();
+    this.#writing = result;
+    return result;
+  }
+
+  #takeAlongside(entries: Entry[]): ((tx: Tx) => Promise<void>) | undefined {
+    if (this.#alongside.size === 0) return undefined;
+    const keys = new Set(entries.map(({ data }) => (data as { key?: string }).key));
+    const writes = [...this.#alongside].filter(([key]) => keys.has(key) && this.#alongside.delete(key));
+    if (writes.length === 0) return undefined;
+    return async (tx) => {
+      for (const [, write] of writes) await write(tx);
+    };
+  }
+
+  #abortCalls(): void {
+    this.#calls.abort();
+    this.#modelCalls.abort();
+  }
+
+  #finish(): void {
+    if (this.#inFlight > 0) this.#abortCalls();
+    if (this.#place.suspect === this.task.id) this.#clear();
+  }
+
+  #clear(): void {
+    this.#place.suspect = undefined;
+    this.#onCleared();
+  }
+}

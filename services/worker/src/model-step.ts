@@ -1,0 +1,80 @@
+import { pause } from "@taskherd/core/db/lasting-session";
+import { modelFor, referenceTo } from "@taskherd/core/providers/choose";
+import { throughOutages } from "@taskherd/core/tasks/commit";
+import { messageOf } from "@taskherd/engine/errors";
+import type { Entry } from "@taskherd/engine/journal";
+import type { ModelFailure, ModelRequest } from "@taskherd/engine/model";
+import type { ModelEffect } from "@taskherd/engine/program";
+import { callModel, type ModelCall } from "@taskherd/models/call";
+import { contextWindowOf } from "@taskherd/models/prices";
+import type { ModelChoice } from "@taskherd/models/providers";
+import type { Claim } from "./claim.ts";
+import { afterFailure, modelToTry, type Try } from "./model-retries.ts";
+import { systemPrompt, tokensOfPreamble } from "./prompt/system.ts";
+
+const NO_TOOLS: ModelCall["tools"] = [];
+
+/** One try at a model call. Each failure is an entry, so that retries go on where they were after a crash or a wait. */
+export async function modelStep(
+  claim: Claim,
+  { key, request }: ModelEffect,
+  earlier: readonly Entry[],
+): Promise<Entry | undefined> {
+  const { modelSignal: signal } = claim;
+  const tries = earlier.flatMap((entry): Try[] => (entry.type === "model.retried" ? [entry.data] : []));
+  const last = tries.at(-1);
+  if (last && !last.on) await pause(last.delay_ms, signal);
+
+  let choices: ModelChoice[];
+  try {
+    choices = choicesFor(claim, request);
+  } catch (error) {
+    const failure: ModelFailure = { kind: "fatal", message: messageOf(error) };
+    return { type: "model.failed", data: { key, model: claim.task.spec.model ?? "", ms: 0, error: failure } };
+  }
+  const models = choices.map(referenceTo);
+  const model = modelToTry(models, tries, claim.model);
+  const choice = choices[models.indexOf(model)] as ModelChoice;
+  const prompt = await promptFor(claim, request, choice, model);
+  if (!(await claim.mayStart(signal))) return undefined;
+
+  const startedAt = performance.now();
+  const onDelta: ModelCall["onDelta"] = request.aside
+    ? undefined
+    : (kind, text) => claim.showLive("model.delta", { key, kind, text });
+  const outcome = await callModel({
+    provider: choice.provider,
+    model: choice.model,
+    messages: request.messages,
+    ...prompt,
+    signal,
+    onDelta,
+  });
+  const ms = Math.round(performance.now() - startedAt);
+  if (!("kind" in outcome))
+    return { type: "model.replied", data: { key, model, ms, aside: request.aside && true, ...outcome } };
+  if (signal.aborted) return undefined;
+  const failed = { key, model, ms, error: outcome };
+  return request.aside?.once ? { type: "model.failed", data: failed } : afterFailure(failed, models, tries);
+}
+
+/** The model and its fallbacks. */
+function choicesFor({ core, task: { spec, kind } }: Claim, { aside }: ModelRequest): ModelChoice[] {
+  const references = aside?.model ? [aside.model] : [spec.model, ...(spec.fallback_models ?? [])];
+  return references.map((reference) => modelFor(core, reference, kind));
+}
+
+async function promptFor(
+  claim: Claim,
+  { aside }: ModelRequest,
+  choice: ModelChoice,
+  model: string,
+): Promise<Pick<ModelCall, "system" | "tools" | "options">> {
+  if (aside) return { system: aside.system ?? "", tools: NO_TOOLS, options: aside.options };
+  const toolset = claim.toolset();
+  const system = await throughOutages(async () => systemPrompt(claim, toolset), claim.signal);
+  if (claim.model !== model) claim.contextWindow = await contextWindowOf(choice.provider, choice.model);
+  claim.model = model;
+  claim.overheadTokens = tokensOfPreamble(system, toolset.definitions);
+  return { system, tools: toolset.definitions, options: claim.task.spec.model_options };
+}

@@ -1,0 +1,28 @@
+import { estimateTokens } from "@taskherd/engine/agent/text";
+import type { ToolDefinition } from "@taskherd/engine/model";
+import type { Toolset } from "@taskherd/tools/registry/toolset";
+import type { Claim } from "../claim.ts";
+import { BLOCKS } from "./blocks.ts";
+
+/** Rebuilt for every model call, so that a change of settings or tools shows at once. */
+export async function systemPrompt(claim: Claim, toolset: Toolset): Promise<string> {
+  const offers = (name: string): boolean => namesOf(toolset.definitions).has(name);
+  const blocks: string[] = [];
+  for (const block of BLOCKS) {
+    const written = block({ claim, toolset, offers });
+    const text = written instanceof Promise ? await written : written;
+    if (text) blocks.push(text);
+  }
+  return blocks.join("\n\n");
+}
+
+function perToolList<T>(work: (tools: readonly ToolDefinition[]) => T): (tools: readonly ToolDefinition[]) => T {
+  const known = new WeakMap<readonly ToolDefinition[], T>();
+  return (tools) => known.get(tools) ?? (known.set(tools, work(tools)).get(tools) as T);
+}
+
+const namesOf = perToolList((tools) => new Set(tools.map(({ name }) => name)));
+const tokensOfTools = perToolList((tools) => estimateTokens(JSON.stringify(tools)));
+
+export const tokensOfPreamble = (system: string, tools: readonly ToolDefinition[]): number =>
+  estimateTokens(system) + tokensOfTools(tools);
