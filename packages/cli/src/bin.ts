@@ -27,6 +27,14 @@ for (const role of ["start", "api", "worker"] as const) {
   });
 }
 
+withModules(program.command("validate [files...]").description("check workflow files, and report every problem"))
+  .option("--schema", "print the JSON Schema of a workflow file, for editors")
+  .action(async (files: string[], flags: ModuleFlags) => {
+    const exitCode = await (await import("./validate.ts")).validate(files, flags);
+    // An imported module may have left a timer or a socket behind.
+    process.stdout.write("", () => process.exit(exitCode));
+  });
+
 try {
   loadDotenv();
   await program.parseAsync();

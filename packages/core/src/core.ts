@@ -6,6 +6,7 @@ import type { Catalogue } from "./fleet/catalogue.ts";
 import type { GuardedHttp } from "./net/http.ts";
 import type { Wakeups } from "./queue/wakeups.ts";
 import type { Config } from "./settings/config.ts";
+import type { WorkflowLoader } from "./tasks/workflow-checks.ts";
 import type { Workspaces } from "./workspace/workspaces.ts";
 
 /** What the environment tells a process. */
@@ -38,6 +39,7 @@ export interface Core extends Queries {
   wakeups: Wakeups;
   config: Config;
   catalogue: Catalogue;
+  workflows: WorkflowLoader;
   workspaces: Workspaces;
   http: GuardedHttp;
 }

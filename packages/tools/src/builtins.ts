@@ -7,6 +7,9 @@ import { shellTools } from "./shell/tools.ts";
 import { sleepTool } from "./sleep.ts";
 import { taskTools } from "./tasks.ts";
 import { webTools } from "./web/tools.ts";
+import { agentRun } from "./workflow/agent.ts";
+import { fileActions } from "./workflow/files.ts";
+import { httpActions } from "./workflow/http.ts";
 
 export const builtinTools = (core: Core, shell: Shell): Action[] => [
   ...shellTools({ shell }),
@@ -15,4 +18,7 @@ export const builtinTools = (core: Core, shell: Shell): Action[] => [
   ...taskTools(core),
   sleepTool,
   ...controlTools(),
+  ...httpActions(core.http),
+  ...fileActions(core.workspaces),
+  agentRun,
 ];

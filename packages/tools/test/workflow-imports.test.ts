@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describeProblem } from "@taskherd/engine/workflow/parse";
+import { describeProblem } from "@taskherd/engine/workflow/problem";
 import { expect, test } from "vitest";
 import { Registry } from "../src/registry/registry.ts";
 import { allowedImports, localImports } from "../src/workflow/imports.ts";
@@ -32,7 +32,7 @@ function setUp(allowed) {
   const workflows = new Workflows(registry, policy, log);
   const problemsOf = async (imports, uses = "hello") => {
     const loaded = await workflows.load(`imports: [${imports}]\nnodes: [{ name: a, uses: ${uses} }]`);
-    return loaded.problems([]).map(describeProblem);
+    return loaded.problems(loaded.imported.map(({ name }) => name)).map(describeProblem);
   };
   return { registry, problemsOf, write };
 }

@@ -17,6 +17,7 @@ import { handBack, unknownCalls, unknownEntries } from "./hand-back.ts";
 import { modelStep } from "./model-step.ts";
 import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
+import { loadWorkflow } from "./workflow-program.ts";
 import type { Workplace } from "./workplace.ts";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -175,9 +176,11 @@ export class Claim implements Host {
       task.seq > 1
         ? await throughOutages(() => readJournal(core, task.id), this.signal)
         : [{ type: "task.started", data: { worker_id: task.worker_id } }];
+    const workflow = task.spec.workflow ? await loadWorkflow(this, task.spec.workflow) : undefined;
+    if (Array.isArray(workflow)) return handBack(this, journal, workflow);
     const lacking = this.registry.missing(task.spec);
     if (lacking.length > 0) return handBack(this, journal, lacking);
-    const program = await throughOutages(() => programOf(this), this.signal);
+    const program = await throughOutages(() => programOf(this, workflow), this.signal);
     const unknown = unknownEntries(journal, program);
     if (unknown.length > 0) return handBack(this, journal, unknown);
     const progress = new Progress(program, task.spec, journal);

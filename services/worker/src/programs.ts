@@ -7,8 +7,9 @@ import { ModelChoiceError } from "@taskherd/models/providers";
 import type { Claim } from "./claim.ts";
 
 /** The program for a task's kind, with what it needs besides the journal. */
-export async function programOf(claim: Claim): Promise<Program<unknown>> {
+export async function programOf(claim: Claim, workflow?: Program<unknown>): Promise<Program<unknown>> {
   const { core, task } = claim;
+  if (workflow) return workflow;
   claim.contextWindow = await windowOf(claim);
   return agentProgram({
     currentTime: currentTime(core, task.started_at),

@@ -50,6 +50,7 @@ const environment = z.object({
   TASKHERD_GRACE_SECONDS: seconds(0).default(75),
   TASKHERD_SHELL: text,
   TASKHERD_ALLOW_HOSTS: z.string().default(""),
+  TASKHERD_ALLOW_IMPORTS: z.string().default(""),
   TASKHERD_CORS_ORIGINS: list(""),
   LOG_LEVEL: z
     .string()

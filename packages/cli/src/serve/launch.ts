@@ -11,6 +11,8 @@ import { McpServers } from "@taskherd/tools/mcp/servers";
 import { loadModules } from "@taskherd/tools/registry/modules";
 import { type Registrable, Registry } from "@taskherd/tools/registry/registry";
 import { openShell, type Shell } from "@taskherd/tools/shell/shell";
+import { allowedImports, type ImportPolicy } from "@taskherd/tools/workflow/imports";
+import { Workflows } from "@taskherd/tools/workflow/workflows";
 import type { Worker } from "@taskherd/worker/worker";
 import type { Logger } from "pino";
 import { version } from "../../../../package.json" with { type: "json" };
@@ -27,6 +29,8 @@ export interface Launch {
   modules?: readonly string[];
   files?: readonly string[];
   actions?: readonly Registrable[];
+  /** What workflows may import, in place of TASKHERD_ALLOW_IMPORTS. Only for a process that serves no one else. */
+  imports?: ImportPolicy;
 }
 
 export interface Running {
@@ -40,7 +44,15 @@ export interface Running {
 }
 
 /** Wires the parts of one process together. They stop in the opposite order. */
-export async function launch({ role, variables, log, modules, files, actions = [] }: Launch): Promise<Running> {
+export async function launch({
+  role,
+  variables,
+  log,
+  modules,
+  files,
+  actions = [],
+  imports,
+}: Launch): Promise<Running> {
   const env = readEnvironment(variables);
   const stops: (() => Promise<unknown>)[] = [];
   const stop = async (): Promise<void> => {
@@ -62,6 +74,8 @@ export async function launch({ role, variables, log, modules, files, actions = [
     registry.add(builtinTools(core, shell), "built-in");
     registry.add(actions, "code");
     await loadModules(registry, { modules, files }, log);
+    const policy = imports ?? allowedImports(env.TASKHERD_ALLOW_IMPORTS, core.workspaces.dataDir);
+    core.workflows = new Workflows(registry, policy, log);
     const running: Running = { env, core, registry, shell, stop };
 
     if (role !== "worker") {

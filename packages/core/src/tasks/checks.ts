@@ -9,8 +9,11 @@ import type { Core } from "../core.ts";
 import { invalid, tooLarge } from "../errors.ts";
 import type { Known } from "../fleet/catalogue.ts";
 import { modelFor } from "../providers/choose.ts";
+import { checkWorkflow } from "./workflow-checks.ts";
 
 interface Resolved {
+  /** A workflow's own. */
+  name?: string;
   context?: ContextType;
   /** By the names that the actions have, however the caller spelt them. */
   approve_tools?: string[];
@@ -22,15 +25,23 @@ export async function checkTask(core: Core, input: TaskInput): Promise<Resolved>
   checkModels(core, input);
   const refusal = input.webhook_url && core.http.refusal(input.webhook_url);
   if (refusal) throw invalid(`webhook_url: ${refusal}`);
-  if (!input.tools && !input.approve_tools && !input.context) return {};
+  const workflow = input.workflow ? await checkWorkflow(core, input.workflow, input) : undefined;
+  if (!input.tools && !input.approve_tools && !input.context) return { name: workflow?.name };
 
-  const known = await core.catalogue.read(core, (recent) => !unknownName(recent, input));
+  const imported = workflow?.imported.map((tool) => [wireName(tool.name), tool] as const) ?? [];
+  const withImports = (known: Known): Known =>
+    imported.length > 0 ? { ...known, tools: new Map([...known.tools, ...imported]) } : known;
+  const known = withImports(await core.catalogue.read(core, (recent) => !unknownName(withImports(recent), input)));
   const problem = unknownName(known, input);
   if (problem) throw invalid(problem);
   const context = input.context && known.contexts.get(input.context.type);
   const args = context && checkOutput(context.parameters, input.context?.args ?? {});
   if (args && "problem" in args) throw invalid(`context.args: ${args.problem}`);
-  return { context, approve_tools: input.approve_tools?.map((name) => known.tools.get(wireName(name))?.name ?? name) };
+  return {
+    name: workflow?.name,
+    context,
+    approve_tools: input.approve_tools?.map((name) => known.tools.get(wireName(name))?.name ?? name),
+  };
 }
 
 export function checkSize(field: string, text: string | undefined): void {

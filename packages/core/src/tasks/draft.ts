@@ -43,9 +43,10 @@ export interface Draft {
 /** Checks the input and fills in the defaults of this moment. Throws an `ApiError` that names the field. */
 export async function draftTask(core: Core, userId: string, input: TaskInput, origin: Origin = {}): Promise<Draft> {
   const { internal, journal, permits: given = [], kind = input.workflow ? "workflow" : "agent", ...links } = origin;
-  const { context, approve_tools } = await checkTask(core, input);
+  const { name, context, approve_tools } = await checkTask(core, input);
   const spec: TaskSpec = {
     ...input,
+    name: input.name ?? name,
     approve_tools,
     model: input.model ?? context?.model,
     max_steps: input.max_steps ?? context?.max_steps ?? DEFAULT_MAX_STEPS,

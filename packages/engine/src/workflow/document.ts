@@ -12,10 +12,9 @@ import {
   type ParsedNode,
   Parser,
 } from "yaml";
+import type { Problem } from "./problem.ts";
 import type { Path } from "./template.ts";
 import { sealed, WorkflowError } from "./values.ts";
-
-export type Problem = { line: number; column: number; path: string; message: string };
 
 const MAX_EXPANDED_BYTES = 2 * LIMITS.promptBytes;
 /** The parser spends about a kilobyte on each. */

@@ -1,11 +1,12 @@
-import { isJsonObject, type Json } from "@taskherd/contract/json";
+import { isJsonObject, type Json, type JsonObject } from "@taskherd/contract/json";
 import { didYouMean } from "@taskherd/contract/problems";
 import type { z } from "zod";
 import { LLM_CALL, type Workflow, type WorkflowNode } from "./definition.ts";
-import { type Problem, SourceDocument } from "./document.ts";
+import { SourceDocument } from "./document.ts";
 import { Graph } from "./graph.ts";
-import { compileInput } from "./input.ts";
+import { compileInput, firstState } from "./input.ts";
 import { compileBody } from "./nodes.ts";
+import type { Problem } from "./problem.ts";
 import {
   configSchema,
   edgeSchema,
@@ -40,12 +41,11 @@ export interface ParsedWorkflow {
   imports: Import[];
   /** The actions that it calls. */
   uses: ReadonlySet<string>;
+  /** Why `input` cannot be a first state. */
+  inputProblems(input?: JsonObject): string[];
   /** Every problem, in the order of the text. */
   problems(surroundings?: Surroundings): Problem[];
 }
-
-export const describeProblem = ({ line, column, path, message }: Problem): string =>
-  `${line}:${column}: ${path ? `${path}: ` : ""}${message}`;
 
 /** The fields of a mapping, with the malformed ones undefined, so that one mistake hides no other. */
 function soundFields<Schema extends z.ZodObject>(schema: Schema, value: Json | undefined): Partial<z.output<Schema>> {
@@ -114,6 +114,7 @@ export function parseWorkflow(text: string): ParsedWorkflow {
   return {
     workflow: document.problems.length === 0 ? workflow : undefined,
     imports,
+    inputProblems: (given) => firstState(input, given).problems,
     uses: new Set(calls.map(({ name }) => name).filter((name) => name !== LLM_CALL)),
     problems: ({ isAction, actionNames = [], importProblems = new Map() } = { isAction: () => true }) => {
       const unknown = calls.filter(({ name }) => name !== LLM_CALL && !isAction(name)).slice(0, MAX_PROBLEMS);

@@ -43,8 +43,13 @@ function apply(state: WorkflowState, entry: Entry): WorkflowState {
   if (entry.type === "wait.began" && entry.data.on.kind === "person") state.asking.add(key);
   else state.asking.delete(key);
   state.abandoned.delete(key);
+  const effect = threads.due.get(key)?.effect;
+  if (entry.type === "wait.began" && entry.data.on.kind === "children" && effect?.do === "action") {
+    // From here on the call goes by its child's id, which is how `agent.run` finds the result.
+    if (effect.name === AGENT_RUN) effect.callId = entry.data.on.ids[0];
+  }
   // An answer settles an interrupt. On an action it is an approval or a reply, which the host deals with.
-  const answered = entry.type === "task.resumed" && threads.due.get(key)?.effect.do === "wait";
+  const answered = entry.type === "task.resumed" && effect?.do === "wait";
   if (answered || SETTLING.has(entry.type)) threads.settle(key, entry);
   return state;
 }

@@ -47,6 +47,8 @@ export class Threads {
   readonly #ready: Thread[] = [];
   readonly #stalled = new Set<Group>();
   readonly #main: Thread;
+  /** Calls that ended together may be stored in another order than the live run saw, and so open branches later. */
+  readonly #early = new Map<string, Entry>();
   #running = 0;
 
   constructor(line: Line) {
@@ -61,7 +63,7 @@ export class Threads {
 
   settle(key: string, entry: Entry): void {
     const waiting = this.due.get(key);
-    if (!waiting) return;
+    if (!waiting) return void this.#early.set(key, entry);
     this.due.delete(key);
     this.#run(waiting.thread, entry);
   }
@@ -92,7 +94,11 @@ export class Threads {
   }
 
   #advance(thread: Thread, entry?: Entry): void {
-    const { done, value: stop } = thread.line.next(entry);
+    let next = thread.line.next(entry);
+    while (!next.done && "effect" in next.value && this.#early.has(next.value.effect.key)) {
+      next = thread.line.next(this.#early.get(next.value.effect.key));
+    }
+    const { done, value: stop } = next;
     if (done) this.#end(thread);
     else if ("effect" in stop) this.due.set(stop.effect.key, { ...stop, thread });
     else if ("error" in stop) this.#end(thread, stop.error);

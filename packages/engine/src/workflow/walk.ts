@@ -19,6 +19,8 @@ import { isTrue, kindOf, WorkflowError } from "./values.ts";
 interface Bounds {
   join: string;
   heads: ReadonlySet<string>;
+  /** Starts its keys, so that they do not depend on which branch reaches a node first. */
+  prefix: string;
 }
 
 const branchResult = (branch: Json, state: JsonObject, error?: TaskError): JsonObject => ({
@@ -61,7 +63,11 @@ export class Walk implements Shared {
     for (let name = first; name !== bounds?.join; ) {
       const node = this.#workflow.nodes.get(name);
       if (!node) return;
-      const at = { node: name, key: this.keyFor(encodeURIComponent(name), "@"), label: `node "${name}"` };
+      const at = {
+        node: name,
+        key: this.keyFor((bounds?.prefix ?? "") + encodeURIComponent(name), "@"),
+        label: `node "${name}"`,
+      };
       yield* this.#execute(track, at, node);
       if (track.finished) return;
       name = yield* this.#leave(track, at, node.exits, bounds);
@@ -103,12 +109,12 @@ export class Walk implements Shared {
     return inner.join;
   }
 
-  *#inParallel(track: Track, at: Visit, heads: string[], bounds: Bounds): Line {
+  *#inParallel(track: Track, at: Visit, heads: string[], bounds: Omit<Bounds, "prefix">): Line {
     const results: Json[] = heads.map(() => null);
     const open = (index: number): Branch => {
       const [head = END, branch] = [heads[index], track.branch()];
       return {
-        line: this.#follow(branch, head, bounds),
+        line: this.#follow(branch, head, { ...bounds, prefix: `${at.key}(${index})/` }),
         close: (error) => {
           // Carrying an earlier join's results along would multiply the state at each join.
           const { [PARALLEL_RESULTS]: earlier, ...rest } = branch.state;

@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { firstState } from "../../src/workflow/input.ts";
-import { describeProblem, parseWorkflow } from "../../src/workflow/parse.ts";
+import { parseWorkflow } from "../../src/workflow/parse.ts";
+import { describeProblem } from "../../src/workflow/problem.ts";
 import { workflowJsonSchema } from "../../src/workflow/schema.ts";
 import { hostOf } from "./support.ts";
 

@@ -92,6 +92,28 @@ edges:
   });
 });
 
+test("a replay gives each branch its own results, in whatever order their calls were stored", async () => {
+  const text = `nodes:
+- { name: a, uses: echo, with: { who: a }, goto: shared }
+- { name: b, uses: echo, with: { who: b }, goto: shared }
+- { name: shared, uses: echo, with: { saw: "{{ state.who }}" } }
+- { name: join, fan_in: true }
+edges:
+- { from: __start__, to: a, type: parallel, fan_in: join }
+- { from: __start__, to: b, type: parallel, fan_in: join }`;
+  const live = hostOf(text);
+  const expected = await live.run();
+  const [started, ...calls] = live.journal.slice(0, 5);
+  for (const order of [
+    [1, 0, 2, 3],
+    [3, 2, 1, 0],
+  ]) {
+    const replay = hostOf(text, {}, { journal: [started, ...order.map((index) => calls[index])] });
+    expect(await replay.run()).toEqual(expected);
+    expect(replay.journal.filter(({ type }) => type === "tool.finished")).toHaveLength(4);
+  }
+});
+
 describe("dynamic_parallel", () => {
   test("counts as one step, and reports each item", async () => {
     const { output } = await hostOf(

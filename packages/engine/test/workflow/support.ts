@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { action } from "../../src/actions/action.ts";
 import { MemoryHost } from "../../src/testing/memory-host.ts";
-import { describeProblem, parseWorkflow } from "../../src/workflow/parse.ts";
+import { parseWorkflow } from "../../src/workflow/parse.ts";
+import { describeProblem } from "../../src/workflow/problem.ts";
 import { workflowProgram } from "../../src/workflow/program.ts";
 
 export const define = (name, handler, more = {}) =>

@@ -1,8 +1,7 @@
+import type { LoadedWorkflow, WorkflowLoader } from "@taskherd/core/tasks/workflow-checks";
 import { isRepeatable } from "@taskherd/engine/actions/action";
 import { messageOf } from "@taskherd/engine/errors";
 import type { Program } from "@taskherd/engine/program";
-import type { Problem } from "@taskherd/engine/workflow/document";
-import type { ParsedWorkflow } from "@taskherd/engine/workflow/parse";
 import type { WorkflowState } from "@taskherd/engine/workflow/program";
 import { type Import, loadImports } from "../registry/modules.ts";
 import type { Log } from "../registry/plain.ts";
@@ -10,18 +9,17 @@ import type { Registry } from "../registry/registry.ts";
 import { remember } from "../registry/toolset.ts";
 import type { ImportPolicy } from "./imports.ts";
 
-export interface LoadedWorkflow {
-  parsed: ParsedWorkflow;
-  /** The process's actions, under those that the workflow imports. */
-  registry: Registry;
-  /** Absent if the text or an import has a problem. */
-  program?: Program<WorkflowState>;
-  /** Every problem, given the names of the actions that the task would have without its imports. */
-  problems(actionNames: readonly string[]): Problem[];
+declare module "@taskherd/core/tasks/workflow-checks" {
+  interface LoadedWorkflow {
+    /** The process's actions, under those that the workflow imports. */
+    registry: Registry;
+    /** Absent if the text or an import has a problem. */
+    program?: Program<WorkflowState>;
+  }
 }
 
 /** Turns workflow texts into programs, once for all the tasks that share a text. */
-export class Workflows {
+export class Workflows implements WorkflowLoader {
   readonly #registry: Registry;
   readonly #policy: ImportPolicy;
   readonly #log: Log;
@@ -57,14 +55,14 @@ export class Workflows {
         importProblems.set(index, messageOf(error).replaceAll("\n- ", " "));
       }
     }
-    const imported = registry === this.#registry ? [] : registry.published().tools.map(({ name }) => name);
+    const imported = registry === this.#registry ? [] : registry.published().tools;
     const workflow = importProblems.size === 0 ? parsed.workflow : undefined;
     return {
       parsed,
       registry,
       program: workflow && workflowProgram(workflow, (name) => isRepeatable(registry.action(name))),
-      problems(own) {
-        const actionNames = [...own, ...imported];
+      imported,
+      problems(actionNames) {
         // What a failed import would have brought is unknown, so no name can be called wrong.
         const isAction = (name: string): boolean => importProblems.size > 0 || actionNames.includes(name);
         return parsed.problems({ isAction, actionNames, importProblems });
