@@ -1,0 +1,15 @@
+import { type UseMutationResult, useMutation } from "@tanstack/react-query";
+import { queries } from "./data.ts";
+import { toastError } from "./toast.ts";
+
+/** A change on the server. Whether or not it succeeds, what is on the screen is read again. */
+export function useAction<Input = void>(
+  run: (input: Input) => unknown,
+  onError: (error: Error) => void = toastError,
+): UseMutationResult<unknown, Error, Input> {
+  return useMutation({
+    mutationFn: async (input: Input) => run(input),
+    onError,
+    onSettled: () => void queries.invalidateQueries(),
+  });
+}

@@ -1,0 +1,60 @@
+import type { Task } from "@taskherd/contract/tasks";
+import { count, duration, money, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
+import { Status } from "../../ui/status.tsx";
+import { type Column, Stacked } from "../../ui/table.tsx";
+import { TaskLink, Time } from "../../ui/values.tsx";
+
+function summaryOf(task: Task): string {
+  const why = task.error?.message ?? task.pending?.question ?? task.waiting_on?.detail;
+  const origin = [
+    task.forked_from ? "Rerun" : sentence(task.trigger),
+    `${task.queue} queue`,
+    task.kind !== "agent" && task.kind,
+  ];
+  return [...origin, why?.slice(0, 200)].filter(Boolean).join(" · ");
+}
+
+export const TASK_COLUMNS: Column<Task>[] = [
+  {
+    title: "Task",
+    cell: (task) => (
+      <Stacked under={summaryOf(task)}>
+        <TaskLink task={task} />
+      </Stacked>
+    ),
+  },
+  { title: "Status", width: 8, cell: (task) => <Status of={task.status} /> },
+  {
+    title: "Model",
+    width: 11,
+    from: "xl",
+    cell: ({ model }) => (
+      <span className="text-muted" title={model}>
+        {model ?? "–"}
+      </span>
+    ),
+  },
+  { title: "Steps", width: 4, end: true, from: "xl", cell: (task) => count(task.steps) },
+  {
+    title: "Ran for",
+    width: 6.5,
+    end: true,
+    from: "lg",
+    cell: (task) => (task.started_at ? duration(task.running_ms) : "–"),
+  },
+  {
+    title: "Tokens",
+    width: 5,
+    end: true,
+    from: "xl",
+    cell: ({ usage }) => <span title={tokenSplit(usage)}>{count(tokensOf(usage))}</span>,
+  },
+  {
+    title: "Cost",
+    width: 7.5,
+    end: true,
+    from: "lg",
+    cell: ({ usage }) => <span className={usage.cost_usd ? "" : "text-muted"}>{money(usage.cost_usd)}</span>,
+  },
+  { title: "Created", width: 6.5, end: true, from: "sm", cell: (task) => <Time at={task.created_at} /> },
+];
