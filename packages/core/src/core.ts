@@ -2,6 +2,7 @@ import type { Provider } from "@taskherd/contract/providers";
 import type { Logger } from "pino";
 import type { Database, Queries } from "./db/database.ts";
 import type { Hints } from "./db/hints.ts";
+import type { Cipher } from "./encryption/cipher.ts";
 import type { Catalogue } from "./fleet/catalogue.ts";
 import type { GuardedHttp } from "./net/http.ts";
 import type { Wakeups } from "./queue/wakeups.ts";
@@ -37,6 +38,7 @@ export interface Core extends Queries {
   database: Database;
   hints: Hints;
   wakeups: Wakeups;
+  cipher: Cipher;
   config: Config;
   catalogue: Catalogue;
   workflows: WorkflowLoader;

@@ -8,6 +8,7 @@ import { Hints } from "./db/hints.ts";
 import { migrate } from "./db/migrate.ts";
 import { openPostgres } from "./db/postgres.ts";
 import { newId } from "./db/sql.ts";
+import { unlock } from "./encryption/unlock.ts";
 import { Catalogue } from "./fleet/catalogue.ts";
 import { GuardedHttp } from "./net/http.ts";
 import { postgresTransport, redisTransport } from "./queue/transport.ts";
@@ -32,6 +33,7 @@ export async function openCore(options: CoreOptions, log: Logger, published: () 
   const core = { ...database.queries, options, processName, log, database } as Core;
   try {
     await migrate(backend, { withQueueTables: !options.redisUrl });
+    core.cipher = await unlock(core);
     core.workspaces = new Workspaces(options.dataDir);
     core.http = new GuardedHttp(options.allowHosts);
     core.catalogue = new Catalogue(published);
