@@ -21,6 +21,7 @@ export type UsageQuery = z.infer<typeof usageQuery>;
 
 export const usageRow = usage.extend({
   key: z.string().nullable().describe("The user's id, the model, the UTC day or the metadata value"),
+  calls: z.number(),
 });
 export type UsageRow = z.infer<typeof usageRow>;
 
