@@ -1,4 +1,4 @@
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import type { App } from "@taskherd/api/types";
 import { StartupError } from "@taskherd/core/errors";
 
@@ -14,6 +14,13 @@ export async function listen(
   port: number,
   variable: string,
 ): Promise<{ url: string; close(): Promise<void> }> {
+  const sockets = new Set<Socket>();
+  app.server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+  const closeIdle = (): void => {
+    app.server.closeIdleConnections();
+    // Node counts a connection that was opened ahead of need as busy.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  };
   await app.listen({ host, port, backlog: BACKLOG }).catch((error) => {
     if (!error.syscall) throw error;
     if (error.code === "EADDRINUSE")
@@ -24,7 +31,7 @@ export async function listen(
   return {
     url: `http://${reachable}:${(app.server.address() as AddressInfo).port}`,
     async close() {
-      const sweep = setInterval(() => app.server.closeIdleConnections(), SWEEP_MS);
+      const sweep = setInterval(closeIdle, SWEEP_MS);
       const cut = setTimeout(() => app.server.closeAllConnections(), CLOSE_MS);
       await app.close();
       clearInterval(sweep);
