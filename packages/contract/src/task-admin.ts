@@ -22,6 +22,10 @@ export type BulkInput = z.infer<typeof bulkInput>;
 export const bulkResult = z.object({
   count: z.int().describe("The matches that the action applies to"),
   dry_run: z.boolean(),
+  refused: z
+    .array(z.object({ id: z.string(), message: z.string() }))
+    .optional()
+    .describe("The first 20 tasks that could not be retried, which the count leaves out"),
 });
 export type BulkResult = z.infer<typeof bulkResult>;
 

@@ -54,7 +54,7 @@ export interface EntryData {
   "task.resumed": { key: string } & Answer;
   "task.steered": { message: string; current_time?: string };
   /** The entries before it were copied from an ended task. */
-  "task.forked": { from: string; message?: string; current_time?: string };
+  "task.forked": { from: string; error?: TaskError; message?: string; current_time?: string };
   "task.completed": Omit<Extract<Ending, { status: "completed" }>, "status">;
   "task.failed": Omit<Extract<Ending, { status: "failed" }>, "status">;
   "task.cancelled": Record<string, never>;

@@ -19,6 +19,8 @@ export interface ActionEffect {
   args: JsonObject | ((secrets: Readonly<Record<string, string>>) => JsonObject);
   /** The id under which the model knows the call. */
   callId?: string;
+  /** For a call that a fork makes again: the task that first made it, whose idempotency key it keeps. */
+  beganIn?: string;
   /** A workflow's state. With it, the result carries the handler's own `value`. */
   state?: JsonObject;
   /** Characters of result text that the model has room for. The host moves the rest to a file. */

@@ -31,7 +31,10 @@ export const entries = (host, type) => host.journal.filter((entry) => entry.type
 export const lastMessages = (host) => host.requests.at(-1).messages;
 export const results = (host) => lastMessages(host).filter((message) => message.role === "tool");
 export const steer = (message) => ({ type: "task.steered", data: { message } });
-export const forkOf = (host, data = {}) => [...host.journal, { type: "task.forked", data: { from: "old", ...data } }];
+export const forkOf = (host, data = {}) => [
+  ...host.journal,
+  { type: "task.forked", data: { from: "old", error: host.journal.at(-1)?.data.error, ...data } },
+];
 
 /** What a strict provider demands: each call has a unique id and exactly one result, directly after its turn. */
 export function expectWellFormed(messages) {

@@ -5,6 +5,7 @@ import { asId } from "@taskherd/core/db/sql";
 import { modelFor, referenceTo } from "@taskherd/core/providers/choose";
 import { createChild } from "@taskherd/core/tasks/children";
 import { resumeTask } from "@taskherd/core/tasks/control";
+import { forerunnersOf } from "@taskherd/core/tasks/fork";
 import { listTasks } from "@taskherd/core/tasks/list";
 import { readTasks } from "@taskherd/core/tasks/read";
 import { type Action, action } from "@taskherd/engine/actions/action";
@@ -92,11 +93,12 @@ const waitForTasks = rowsAction({
   description: "Wait until tasks that you created have ended, and get their results. Waiting costs nothing.",
   schema: z.object({ task_ids: z.array(z.string()).min(1).max(1000) }),
   offeredIn: "tasks",
-  async handler(tx, { task_ids }, { taskId }) {
+  async handler(tx, { task_ids }, { taskId, task: { spec } }) {
     const ids = task_ids.map((id) => asId(id.trim()));
-    const own = new Map(
-      (await readTasks(tx, ids)).filter((task) => task.parent_id === taskId).map((task) => [task.id, task]),
-    );
+    // A fork hears nothing from the children of its forerunners, so it gets only those that have ended.
+    const isOwn = ({ parent_id, status }: Task): boolean =>
+      parent_id === taskId || (hasEnded(status) && forerunnersOf(spec).includes(parent_id ?? ""));
+    const own = new Map((await readTasks(tx, ids)).filter(isOwn).map((task) => [task.id, task]));
     const stranger = ids.findIndex((id) => !own.has(id));
     if (stranger >= 0) return failure(`"${task_ids[stranger]}" is not a task that this task created.`);
     const children = [...new Set(ids)].map((id) => own.get(id) as Task);

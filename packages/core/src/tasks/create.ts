@@ -5,6 +5,7 @@ import type { TaskRow } from "../db/schema/tasks.ts";
 import { statement } from "../db/sql.ts";
 import { toJson } from "../db/storable.ts";
 import { announce } from "./announce.ts";
+import { copyJournals } from "./copy-journal.ts";
 import type { Draft } from "./draft.ts";
 import { lockTasks, lockUsers } from "./locked.ts";
 import { readTasks } from "./read.ts";
@@ -53,6 +54,10 @@ export async function storeTasks(core: Core, drafts: Draft[]): Promise<Task[]> {
       held.map(({ row }) => row.user_id),
     );
     const tasks = await insert(tx, drafts);
+    await copyJournals(
+      tx,
+      held.flatMap(({ row }) => (row.forked_from ? [row.id] : [])),
+    );
     const admitted = await admit(tx, held);
     return tasks.map((task) => admitted.get(task.id) ?? task);
   });

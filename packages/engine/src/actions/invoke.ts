@@ -114,7 +114,7 @@ function contextOf(
     args: run.args,
     memory: run.id ? structuredClone(run.memory) : {},
     call: { id: effect.callId ?? effect.key, name: action.name },
-    idempotencyKey: `${run.taskId}/${tryAt < 0 ? effect.key : effect.key.slice(0, tryAt)}`,
+    idempotencyKey: `${effect.beganIn ?? run.taskId}/${tryAt < 0 ? effect.key : effect.key.slice(0, tryAt)}`,
     abortSignal: signal,
     progress,
     resumed,

@@ -18,8 +18,6 @@ interface Attempt {
   /** How the model wants to end the task. A steer overrides it. */
   answer?: Ending;
   failure?: Ending;
-  /** The error that the task ended with. */
-  lastError?: string;
   readonly loops: LoopGuard;
   readonly compactor: Compactor;
 }
@@ -117,9 +115,6 @@ export function applyEntry(state: AgentState, entry: Entry): AgentState {
     case "context.compacted":
       attempt.compactor.compacted(entry.data);
       break;
-    case "task.failed":
-      attempt.lastError = entry.data.error.message;
-      break;
     case "task.forked":
       onFork(state, entry.data);
       break;
@@ -193,14 +188,14 @@ function onResult(state: AgentState, result: EntryData["tool.finished"]): void {
   state.open = undefined;
 }
 
-function onFork(state: AgentState, { message, current_time }: EntryData["task.forked"]): void {
+function onFork(state: AgentState, { message, error, current_time }: EntryData["task.forked"]): void {
   const { transcript, attempt } = state;
   state.open?.writeTo(transcript, BEFORE_FORK);
   state.open = undefined;
   for (const steer of state.steers.splice(0)) transcript.pin(steer);
   if (message) transcript.pin({ role: "user", text: withTime(message, current_time) });
   else if (attempt.steps > 0) {
-    const cause = attempt.lastError ? ` It had stopped with this error: ${attempt.lastError}` : "";
+    const cause = error ? ` It had stopped with this error: ${error.message}` : "";
     const nudge = `The task was restarted.${cause}\nGo on from here without repeating what is done, and give your final answer.`;
     transcript.note(withTime(nudge, current_time));
   }

@@ -1,6 +1,6 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import { checkOutput } from "../agent/output-schema.ts";
-import { type Ending, type Entry, keyOf } from "../journal.ts";
+import { type Ending, type Entry, type EntryData, keyOf } from "../journal.ts";
 import type { ActionEffect, Effect, Program } from "../program.ts";
 import { AGENT_RUN, type Workflow } from "./definition.ts";
 import { Threads } from "./threads.ts";
@@ -13,21 +13,23 @@ export interface WorkflowState {
   outputSchema?: JsonObject;
   /** Steps that were taken before the last fork, which has a fresh limit. */
   spentSteps: number;
-  /** Whether calls may be under way, which they are not before a first claim or once the steps have run out. */
+  /** Whether calls may be under way, which they are not before a first claim. */
   active: boolean;
-  /** Calls that wait for a person, and so have not started. */
-  asking: Set<string>;
-  /** Calls that were under way when the task that this one was forked from ended. */
-  abandoned: Set<string>;
+  /** Calls that wait for a person or for their context, and so have not started. */
+  unstarted: Set<string>;
+  /** Calls that were under way when a task that this one was forked from ended, each with that task's id. */
+  abandoned: Map<string, string>;
 }
 
 const RECORDS = ["node.passed", "node.failed"];
 const SETTLING = new Set(["tool.finished", "model.replied", "model.failed", ...RECORDS]);
 const CLAIMS = new Set(["task.started", "task.continued", "task.recovered"]);
 
-function fork(state: WorkflowState): void {
-  const { threads } = state;
-  if (state.active) for (const key of threads.due.keys()) if (!state.asking.has(key)) state.abandoned.add(key);
+function fork(state: WorkflowState, { from, error }: EntryData["task.forked"]): void {
+  const { threads, unstarted, abandoned } = state;
+  const underWay = state.active && error?.code !== "max_steps" ? threads.due.keys() : [];
+  for (const key of underWay) if (!unstarted.has(key) && !abandoned.has(key)) abandoned.set(key, from);
+  unstarted.clear();
   state.active = false;
   threads.retry();
   state.spentSteps = [...threads.due.values()].reduce((most, { step }) => Math.max(most, step - 1), 0);
@@ -36,13 +38,12 @@ function fork(state: WorkflowState): void {
 function apply(state: WorkflowState, entry: Entry): WorkflowState {
   const { threads } = state;
   const key = keyOf(entry);
-  if (entry.type === "task.forked") fork(state);
+  if (entry.type === "task.forked") fork(state, entry.data);
   else if (CLAIMS.has(entry.type)) state.active = true;
-  else if (entry.type === "task.failed" && entry.data.error.code === "max_steps") state.active = false;
   if (key === undefined) return state;
-  if (entry.type === "wait.began" && entry.data.on.kind === "person") state.asking.add(key);
-  else state.asking.delete(key);
-  state.abandoned.delete(key);
+  if (entry.type === "wait.began" && ["person", "concurrency"].includes(entry.data.on.kind)) state.unstarted.add(key);
+  else state.unstarted.delete(key);
+  if (SETTLING.has(entry.type)) state.abandoned.delete(key);
   const effect = threads.due.get(key)?.effect;
   if (entry.type === "wait.began" && entry.data.on.kind === "children" && effect?.do === "action") {
     // From here on the call goes by its child's id, which is how `agent.run` finds the result.
@@ -79,8 +80,9 @@ function next(state: WorkflowState, isRepeatable: (action: string) => boolean): 
   const due: Effect[] = [];
   for (const { effect, step } of threads.due.values()) {
     if (step - state.spentSteps > maxSteps) continue;
-    const abandoned = effect.do === "action" && state.abandoned.has(effect.key);
-    due.push(abandoned && (effect.name === AGENT_RUN || !isRepeatable(effect.name)) ? giveUpOn(effect) : effect);
+    const beganIn = state.abandoned.get(effect.key);
+    if (effect.do !== "action" || !beganIn) due.push(effect);
+    else due.push(effect.name !== AGENT_RUN && isRepeatable(effect.name) ? { ...effect, beganIn } : giveUpOn(effect));
   }
   if (due.length > 0) return due;
   const message = `The workflow did not end within ${maxSteps} nodes. Check its cycles, or raise max_steps.`;
@@ -102,8 +104,8 @@ export const workflowProgram = (
       outputSchema,
       spentSteps: 0,
       active: false,
-      asking: new Set(),
-      abandoned: new Set(),
+      unstarted: new Set(),
+      abandoned: new Map(),
     };
   },
   apply,

@@ -4,7 +4,7 @@ import { Progress } from "../../src/progress.ts";
 import { define, hostOf, programOf } from "./support.ts";
 
 const outputOf = async (text, input = {}) => (await hostOf(text, { input }).run()).output;
-const FORKED = { type: "task.forked", data: { from: "earlier" } };
+const forked = (journal) => ({ type: "task.forked", data: { from: "earlier", error: journal.at(-1)?.data.error } });
 const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** An action that is not safe to repeat, which lists its calls and throws for the ids in `broken`. */
@@ -230,7 +230,7 @@ test("llm.call asks a model beside any agent loop", async () => {
 });
 
 describe("a fork", () => {
-  const fork = (text, spec, mail, journal) => hostOf(text, spec, { ...mail, journal: [...journal, FORKED] });
+  const fork = (text, spec, mail, journal) => hostOf(text, spec, { ...mail, journal: [...journal, forked(journal)] });
 
   test.each([
     ["a node", THREE, ["a"]],

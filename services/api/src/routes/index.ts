@@ -1,13 +1,17 @@
 import type { App, Services } from "../types.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
+import { taskAdminRoutes } from "./task-admin.ts";
 import { taskEventRoutes } from "./task-events.ts";
 import { taskRoutes } from "./tasks.ts";
+import { toolRoutes } from "./tools.ts";
 
 export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   // One a line, by name.
   fleetRoutes,
   healthRoutes,
+  taskAdminRoutes,
   taskEventRoutes,
   taskRoutes,
+  toolRoutes,
 ];

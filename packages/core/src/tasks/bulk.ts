@@ -1,0 +1,92 @@
+import type { BulkInput, BulkResult } from "@taskherd/contract/task-admin";
+import { ENDED_STATUSES, hasEnded, type TaskFilter, type TaskStatus, taskStatus } from "@taskherd/contract/tasks";
+import type { TaskSpec } from "@taskherd/engine/journal";
+import { sql } from "kysely";
+import { databaseNow } from "../clock.ts";
+import { type Core, type Tx, transact } from "../core.ts";
+import { readPage } from "../db/paging.ts";
+import { isAny } from "../db/sql.ts";
+import { ApiError } from "../errors.ts";
+import type { Owner } from "../owner.ts";
+import { cancelTasks, deleteTasks } from "./control.ts";
+import { storeTasks } from "./create.ts";
+import type { Draft } from "./draft.ts";
+import { draftFork } from "./fork.ts";
+import { matchingTasks } from "./list.ts";
+import { type LockedTask, lockTasks } from "./locked.ts";
+import { readRows } from "./read.ts";
+import { NO_PARENT_WAITS } from "./retention.ts";
+
+/** Each batch holds its users' locks, so it is small enough not to stall their running tasks. */
+const BATCH = 200;
+const SHOWN_REFUSALS = 20;
+const LIVE_STATUSES = taskStatus.options.filter((status) => !hasEnded(status));
+
+type Refusal = NonNullable<BulkResult["refused"]>[number];
+
+/** The matches that the action can apply to. */
+function targets(core: Core, owner: Owner, { action, filter }: BulkInput): ReturnType<typeof matchingTasks> {
+  const among = (statuses: readonly TaskStatus[], defaults?: TaskFilter): ReturnType<typeof matchingTasks> =>
+    matchingTasks(core, owner, { ...defaults, ...filter }).where("status", "in", statuses);
+  if (action === "cancel") return among(LIVE_STATUSES);
+  if (action === "delete") return among(ENDED_STATUSES).where(NO_PARENT_WAITS);
+  return among(ENDED_STATUSES, { status: ["failed", "cancelled"], retried: false });
+}
+
+async function retry(tx: Tx, tasks: LockedTask[]): Promise<Refusal[]> {
+  const rows = await readRows(tx, idsOf(tasks));
+  const specs = new Map(rows.map(({ id, spec }) => [id, spec]));
+  const drafts: Draft[] = [];
+  const refusals: Refusal[] = [];
+  for (const task of tasks) {
+    try {
+      drafts.push(await draftFork(tx, task, specs.get(task.row.id) as TaskSpec));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      refusals.push({ id: task.row.id, message: error.message });
+    }
+  }
+  await storeTasks(tx, drafts);
+  return refusals;
+}
+
+const idsOf = (tasks: LockedTask[]): string[] => tasks.map(({ row }) => row.id);
+
+async function apply(tx: Tx, action: BulkInput["action"], tasks: LockedTask[]): Promise<Refusal[]> {
+  if (action === "retry") return retry(tx, tasks);
+  await (action === "cancel" ? cancelTasks(tx, tasks) : deleteTasks(tx, idsOf(tasks)));
+  return [];
+}
+
+/** Acts on the tasks that exist when it begins, oldest first, so that a parent is cancelled before it hears of its children. */
+export async function actOnTasks(core: Core, owner: Owner, input: BulkInput): Promise<BulkResult> {
+  const matches = targets(core, owner, input).where("created_at", "<=", await databaseNow(core));
+  if (input.dry_run) {
+    const { count } = await matches.select(sql<number>`count(*)`.as("count")).executeTakeFirstOrThrow();
+    return { count, dry_run: true };
+  }
+  const result: BulkResult = { count: 0, dry_run: false };
+  let cursor: string | undefined;
+  do {
+    const page = await readPage(matches.select(["id", "user_id", "created_at"]), {
+      limit: BATCH,
+      cursor,
+      order: "oldest",
+    });
+    const { count, refusals } = await transact(core, async (tx) => {
+      const locked = await lockTasks(tx, page.data);
+      // Another request may have got there first.
+      const still = await targets(tx, owner, input)
+        .where(isAny("id", idsOf(locked)))
+        .select("id")
+        .execute();
+      const ids = new Set(still.map(({ id }) => id));
+      const tasks = locked.filter(({ row }) => ids.has(row.id));
+      return { count: tasks.length, refusals: await apply(tx, input.action, tasks) };
+    });
+    result.count += count - refusals.length;
+    if (refusals.length > 0) result.refused = [...(result.refused ?? []), ...refusals].slice(0, SHOWN_REFUSALS);
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return result;
+}

@@ -1,0 +1,53 @@
+import type { ForkInput } from "@taskherd/contract/task-admin";
+import { hasEnded, type Task } from "@taskherd/contract/tasks";
+import type { TaskSpec } from "@taskherd/engine/journal";
+import { currentTime } from "../clock.ts";
+import type { Tx } from "../core.ts";
+import { conflict, invalid } from "../errors.ts";
+import type { Owner } from "../owner.ts";
+import { checkSize } from "./checks.ts";
+import { storeTasks } from "./create.ts";
+import { type Draft, draftTask } from "./draft.ts";
+import { type LockedTask, lockOwnTask } from "./locked.ts";
+import { getRow } from "./read.ts";
+
+/** The ids of the tasks whose journals this one continues. */
+export const forerunnersOf = (spec: TaskSpec): string[] => (spec.internal?.forerunners as string[] | undefined) ?? [];
+
+export async function forkTask(tx: Tx, owner: Owner, id: string, input: ForkInput, forkId: string): Promise<Task> {
+  // The lock keeps the journal from being deleted before it is copied.
+  const source = await lockOwnTask(tx, owner, id);
+  const draft = await draftFork(tx, source, (await getRow(tx, owner, id)).spec, input);
+  draft.row.id = forkId;
+  return (await storeTasks(tx, [draft]))[0] as Task;
+}
+
+export async function draftFork(
+  tx: Tx,
+  { row, now }: LockedTask,
+  spec: TaskSpec,
+  { message, ...overrides }: ForkInput = {},
+): Promise<Draft> {
+  const { id, kind, status, session_id, error_code, error_message } = row;
+  if (!hasEnded(status))
+    throw conflict(`The task has not ended: it is ${status}. Cancel it first, or send it a message.`);
+  if (kind === "chat" || kind === "extraction")
+    throw conflict(`Only agent and workflow tasks fork. This is a ${kind} task.`);
+  if (kind === "workflow" && message) throw invalid("message: a workflow has no model to read one");
+  if (overrides.input) throw invalid("input: a fork goes on from the last state. For another input, create a new task");
+  checkSize("message", message);
+  const { internal, run_at: _, ...fields } = spec;
+  const error = error_code ? { code: error_code, message: error_message ?? "" } : undefined;
+  return draftTask(
+    tx,
+    row.user_id,
+    { ...fields, ...overrides },
+    {
+      forked_from: id,
+      session_id,
+      notifies: session_id !== null && row.notifies,
+      internal: { ...internal, forerunners: [...forerunnersOf(spec), id] },
+      journal: [{ type: "task.forked", data: { from: id, message, error, current_time: currentTime(tx, now) } }],
+    },
+  );
+}

@@ -1,0 +1,47 @@
+import { idParams as params } from "@taskherd/contract/common";
+import { bulkInput, bulkResult, forkInput, taskStats, taskStatsQuery } from "@taskherd/contract/task-admin";
+import { task } from "@taskherd/contract/tasks";
+import { transact } from "@taskherd/core/core";
+import { createOnce } from "@taskherd/core/db/idempotency";
+import { asId } from "@taskherd/core/db/sql";
+import { forbidden } from "@taskherd/core/errors";
+import type { Owner } from "@taskherd/core/owner";
+import { actOnTasks } from "@taskherd/core/tasks/bulk";
+import { forkTask } from "@taskherd/core/tasks/fork";
+import { getTask } from "@taskherd/core/tasks/read";
+import { taskStatsOf } from "@taskherd/core/tasks/stats";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import type { App, Services } from "../types.ts";
+
+export function taskAdminRoutes(app: App, { core }: Services): void {
+  app.get(
+    "/v1/tasks/stats",
+    { schema: { querystring: taskStatsQuery, response: { 200: taskStats } } },
+    ({ owner, query }) => taskStatsOf(core, owner, query),
+  );
+
+  app.post(
+    "/v1/tasks/:id/fork",
+    { schema: { params, body: forkInput, response: { 201: task } } },
+    async (request, reply) => {
+      const { owner, params, body } = request;
+      const fork = await transact(core, (tx) =>
+        createOnce(tx, "tasks", idempotencyOf(request), {
+          create: (id) => forkTask(tx, owner, params.id, body, id),
+          read: (id) => getTask(tx, owner, id),
+        }),
+      );
+      return sendCreated(reply, fork);
+    },
+  );
+
+  app.post("/v1/tasks/bulk", { schema: { body: bulkInput, response: { 200: bulkResult } } }, ({ owner, body }) =>
+    actOnTasks(core, named(owner, body.user_id), body),
+  );
+}
+
+function named(owner: Owner, userId: string | undefined): Owner {
+  if (userId === undefined || userId === owner.id) return owner;
+  if (!owner.caller?.admin) throw forbidden("user_id: only an admin can name another user.");
+  return userId === "all" ? { ...owner, all: true } : { id: asId(userId), caller: owner.caller };
+}
