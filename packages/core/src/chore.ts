@@ -8,4 +8,6 @@ export interface Chore {
   /** May give the milliseconds until there is more to do. */
   // biome-ignore lint/suspicious/noConfusingVoidType: most chores return nothing
   run(core: Core, stop: AbortSignal): Promise<number | null | void>;
+  /** After its last run, waits for work that it left going. */
+  drain?(core: Core): Promise<void>;
 }

@@ -33,7 +33,7 @@ export class ChoreRunner {
     await Promise.all(this.#loops);
   }
 
-  async #repeat({ name, everyMs, run }: Chore): Promise<void> {
+  async #repeat({ name, everyMs, run, drain }: Chore): Promise<void> {
     const { signal } = this.#stop;
     this.#sleepers.set(name, () => {});
     while (!signal.aborted) {
@@ -49,5 +49,6 @@ export class ChoreRunner {
         this.#sleepers.set(name, () => resolve(clearTimeout(timer)));
       });
     }
+    await drain?.(this.#core);
   }
 }

@@ -1,5 +1,29 @@
+import type { TaskSpec } from "@taskherd/engine/journal";
 import type { Tx } from "../core.ts";
+import { isAny } from "../db/sql.ts";
 import type { LockedTask } from "../tasks/locked.ts";
+import { viewOf } from "../tasks/view.ts";
+import { enqueue, type Notice, type Outgoing, toChat } from "./enqueue.ts";
+import { toWebhook } from "./webhook-rows.ts";
 
 /** Called, in the transaction that saves them, with the tasks marked `notifies` that have just paused or ended. */
-export async function writeTaskNotices(_tx: Tx, _tasks: LockedTask[]): Promise<void> {}
+export async function writeTaskNotices(tx: Tx, tasks: LockedTask[]): Promise<void> {
+  const ids = tasks.map(({ row }) => row.id);
+  const found = await tx.db.selectFrom("task_specs").select(["id", "spec"]).where(isAny("id", ids)).execute();
+  const specs = new Map(found.map(({ id, spec }) => [id, spec]));
+  await enqueue(
+    tx,
+    tasks.flatMap((task) => rowsOf(task, specs.get(task.row.id) as TaskSpec)),
+  );
+}
+
+function rowsOf({ row, appended }: LockedTask, spec: TaskSpec): Outgoing[] {
+  const notice = { type: `task.${row.status}`, data: viewOf(row, spec) } as Notice;
+  const silent = appended.some((entry) => entry.type === "task.completed" && entry.data.silent);
+  // Whoever submitted this very task may be waiting for its webhook, so only a cronjob's can be silenced.
+  if (silent && row.cronjob_id) return [];
+  const webhook = toWebhook(notice, spec.webhook_url, spec.internal?.signer_id as string | undefined);
+  const isChats = row.kind === "chat" || row.kind === "extraction";
+  const isNews = Boolean(row.cronjob_id || row.session_id) && !silent && row.status !== "cancelled";
+  return isChats || isNews ? [...webhook, toChat(notice)] : webhook;
+}

@@ -31,6 +31,7 @@ export class Wakeups {
   readonly #ringing = new Map<string, boolean>();
   readonly #local = new Map<string, () => void>();
   readonly #alarms = new Map<string, number>();
+  #localAlarm: ((chore: string) => void) | undefined;
   #closed = false;
 
   constructor(transport: Transport, log: Logger, lockMs: number) {
@@ -65,9 +66,13 @@ export class Wakeups {
     };
   }
 
-  /** Has one worker run a chore after `delayMs`, if that is soon. */
+  /** Has one worker run a chore after `delayMs`, if that is soon: this process's own, if it is due now. */
   setAlarm(chore: string, delayMs: number): void {
     if (delayMs > ALARM_HORIZON_MS) return;
+    if (delayMs <= 0 && this.#localAlarm) {
+      this.#localAlarm(chore);
+      return;
+    }
     const now = Date.now();
     const delay = Math.max(0, Math.ceil(delayMs));
     const earlier = this.#alarms.get(chore) ?? 0;
@@ -78,7 +83,14 @@ export class Wakeups {
   }
 
   onAlarm(wake: (chore: string) => void): Listener {
-    return this.#listen(CLOCK, wake);
+    const clock = this.#listen(CLOCK, wake);
+    this.#localAlarm = wake;
+    return {
+      mute: (muted) => {
+        this.#localAlarm = muted ? undefined : wake;
+        clock.mute(muted);
+      },
+    };
   }
 
   async close(): Promise<void> {

@@ -8,6 +8,7 @@ import { wireName } from "@taskherd/engine/model";
 import type { Core } from "../core.ts";
 import { invalid, tooLarge } from "../errors.ts";
 import type { Known } from "../fleet/catalogue.ts";
+import { checkWebhookUrl } from "../outbox/webhook-rows.ts";
 import { modelFor } from "../providers/choose.ts";
 import { checkWorkflow } from "./workflow-checks.ts";
 
@@ -23,8 +24,7 @@ interface Resolved {
 export async function checkTask(core: Core, input: TaskInput): Promise<Resolved> {
   checkShape(input);
   checkModels(core, input);
-  const refusal = input.webhook_url && core.http.refusal(input.webhook_url);
-  if (refusal) throw invalid(`webhook_url: ${refusal}`);
+  checkWebhookUrl(core, input.webhook_url);
   const workflow = input.workflow ? await checkWorkflow(core, input.workflow, input) : undefined;
   if (!input.tools && !input.approve_tools && !input.context) return { name: workflow?.name };
 

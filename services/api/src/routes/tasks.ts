@@ -15,6 +15,7 @@ import { transact } from "@taskherd/core/core";
 import { Batcher } from "@taskherd/core/db/batcher";
 import { asId } from "@taskherd/core/db/sql";
 import { ApiError, tooLarge } from "@taskherd/core/errors";
+import { signing } from "@taskherd/core/outbox/webhook-rows";
 import { type Owner, owns } from "@taskherd/core/owner";
 import { cancelTask, deleteTask, resumeTask, steerTask } from "@taskherd/core/tasks/control";
 import { type Submission, submitTasks } from "@taskherd/core/tasks/create";
@@ -54,7 +55,7 @@ export function taskRoutes(app: App, { core, watcher, closing }: Services): void
 
   async function submissionOf(owner: Owner, input: TaskInput, key: string | undefined): Promise<Submission> {
     return {
-      draft: await draftTask(core, owner.id, input),
+      draft: await draftTask(core, owner.id, input, { internal: signing(owner, input) }),
       idempotency: key === undefined ? undefined : { key, body: input },
     };
   }
