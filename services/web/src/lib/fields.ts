@@ -17,6 +17,8 @@ export interface Field {
   hint?: ReactNode;
   badge?: ReactNode;
   required?: boolean;
+  /** The least height of a text area. */
+  rows?: number;
   /** Shares its row with the next field. */
   half?: boolean;
   /** Folded under "More options". */

@@ -17,6 +17,8 @@ import { Toasts } from "./toasts.tsx";
 
 const ROUTES = Object.entries({
   "/tasks": lazy(() => import("../pages/tasks/tasks.tsx")),
+  "/tasks/:id": lazy(() => import("../pages/task/task.tsx")),
+  "/inbox": lazy(() => import("../pages/inbox.tsx")),
 });
 
 function Crashed({ error }: { error: unknown }): ReactNode {

@@ -34,7 +34,7 @@ function Control({ field, id, value, onChange }: ControlProps & { id: string }):
     <textarea
       {...shared}
       placeholder={placeholder}
-      rows={Math.min(16, Math.max(ROWS[type], value.split("\n").length))}
+      rows={Math.min(16, Math.max(field.rows ?? ROWS[type], value.split("\n").length))}
       spellCheck={type === "prose"}
       className={clsx("control block w-full", type !== "prose" && "font-mono text-xs/relaxed")}
       onChange={(event) => onChange(event.target.value)}
