@@ -12,7 +12,7 @@ export const accepts = (request: FastifyRequest, type: string): boolean =>
   request.headers.accept?.toLowerCase().includes(type) ?? false;
 
 /** One page, or with `Accept: application/x-ndjson` every match, a line each. */
-export async function sendList<Query extends { limit: number; cursor?: string }, Item>(
+export async function sendList<Query extends object, Item>(
   request: FastifyRequest & { query: Query },
   reply: FastifyReply,
   read: (query: Query) => Promise<Page<Item>>,

@@ -9,6 +9,7 @@ import { CONTEXTS } from "./schema/contexts.ts";
 import { FLEET } from "./schema/fleet.ts";
 import { FOUNDATION } from "./schema/foundation.ts";
 import { OUTBOX } from "./schema/outbox.ts";
+import { PROVIDERS } from "./schema/providers.ts";
 import { SCHEDULES } from "./schema/schedules.ts";
 import { SPENDING } from "./schema/spending.ts";
 import { TASKS } from "./schema/tasks.ts";
@@ -17,7 +18,7 @@ import { USERS } from "./schema/users.ts";
 
 /** Migrations only add, so that old and new processes can share a database during a deploy. */
 const MIGRATIONS: Record<string, string[]> = {
-  "0001_schema": [FOUNDATION, USERS, TASKS, FLEET, SPENDING, OUTBOX, SCHEDULES, CONTEXTS, CHAT, TELEGRAM],
+  "0001_schema": [FOUNDATION, USERS, TASKS, FLEET, PROVIDERS, SPENDING, OUTBOX, SCHEDULES, CONTEXTS, CHAT, TELEGRAM],
 };
 
 const MIGRATION_LOCK = 0x7461736b;

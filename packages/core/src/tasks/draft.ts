@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskInput, TaskKind } from "@taskherd/contract/tasks";
 import type { Entry, TaskSpec } from "@taskherd/engine/journal";
-import stringify from "safe-stable-stringify";
 import type { Core } from "../core.ts";
 import type { PermitNeed, TaskRow } from "../db/schema/tasks.ts";
 import { newId } from "../db/sql.ts";
+import { hashOfMetadata } from "../spending/ledger.ts";
 import { limitsOf } from "../users/limits.ts";
 import { checkTask } from "./checks.ts";
 
@@ -15,7 +14,6 @@ export const DEFAULT_QUEUE = "default";
 export const RUNNING_PERMIT = "running";
 
 const DEFAULT_MAX_STEPS = 500;
-const NO_METADATA = "0".repeat(32);
 
 /** Where a task comes from, if not straight from a caller. */
 export interface Origin
@@ -65,13 +63,10 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     queue: kind === "chat" ? CHAT_QUEUE : (input.queue ?? DEFAULT_QUEUE),
     priority: input.priority ?? 0,
     depth: 0,
-    metadata_hash: input.metadata ? hashOf(input.metadata) : NO_METADATA,
+    metadata_hash: hashOfMetadata(input.metadata),
     permits: permits.length > 0 || context ? permits : null,
     ...links,
     notifies: Boolean(links.notifies || input.webhook_url),
   };
   return { row, spec, journal };
 }
-
-const hashOf = (metadata: JsonObject): string =>
-  createHash("sha256").update(stringify(metadata)).digest("hex").slice(0, NO_METADATA.length);

@@ -1,6 +1,8 @@
 import type { App, Services } from "../types.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
+import { providerRoutes } from "./providers.ts";
+import { spendingRoutes } from "./spending.ts";
 import { taskAdminRoutes } from "./task-admin.ts";
 import { taskEventRoutes } from "./task-events.ts";
 import { taskRoutes } from "./tasks.ts";
@@ -11,6 +13,8 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   fleetRoutes,
   healthRoutes,
   taskAdminRoutes,
+  providerRoutes,
+  spendingRoutes,
   taskEventRoutes,
   taskRoutes,
   toolRoutes,
