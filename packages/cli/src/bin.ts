@@ -1,45 +1,31 @@
 #!/usr/bin/env node
-import { StartupError } from "@taskherd/core/errors";
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
 import { description, version } from "../../../package.json" with { type: "json" };
+import { runCommand } from "./commands/run.ts";
+import { serviceCommands } from "./commands/services.ts";
 import { loadDotenv } from "./dotenv.ts";
-import type { ModuleFlags } from "./serve/serve.ts";
+import { EXIT, exit, report } from "./exit.ts";
+import { globals } from "./globals.ts";
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const program = new Command("taskherd")
+  .description(description)
+  .version(version)
+  .option("--json", "print JSON, one value a line")
+  .option("--user <external id>", "with an admin's key, act for this user")
+  .option("--no-input", "never ask in the terminal")
+  .option("--no-color", "print no colours")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Add --help to see the usage.")
+  .exitOverride()
+  .hook("preAction", () => void Object.assign(globals, program.opts()));
 
-const withModules = (command: Command): Command =>
-  command
-    .option("--actions-module <package>", "load actions from a package (repeatable)", collect)
-    .option("--actions-file <path>", "load actions from a file (repeatable)", collect);
-
-const program = new Command("taskherd").description(description).version(version);
-
-const SERVICES = {
-  start: "run the API, the dashboard and a worker in one process",
-  api: "run the API and the dashboard",
-  worker: "run a worker",
-} as const;
-
-// Each command loads its own code, so that the short ones start quickly.
-for (const role of ["start", "api", "worker"] as const) {
-  withModules(program.command(role).description(SERVICES[role])).action(async (flags: ModuleFlags) => {
-    await (await import("./serve/serve.ts")).serve(role, flags);
-  });
-}
-
-withModules(program.command("validate [files...]").description("check workflow files, and report every problem"))
-  .option("--schema", "print the JSON Schema of a workflow file, for editors")
-  .action(async (files: string[], flags: ModuleFlags) => {
-    const exitCode = await (await import("./validate.ts")).validate(files, flags);
-    // An imported module may have left a timer or a socket behind.
-    process.stdout.write("", () => process.exit(exitCode));
-  });
+// What is heavy is imported inside a command's action, so that the others start quickly.
+for (const add of [runCommand, serviceCommands]) add(program);
 
 try {
   loadDotenv();
   await program.parseAsync();
 } catch (error) {
-  const isOperators = error instanceof StartupError || (error as NodeJS.ErrnoException).syscall !== undefined;
-  console.error(isOperators ? `taskherd: ${(error as Error).message}` : error);
-  process.exit(1);
+  process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : report(error);
 }
+exit();

@@ -1,8 +1,5 @@
-import { isUtf8 } from "node:buffer";
-import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import type { Core } from "@taskherd/core/core";
-import { StartupError } from "@taskherd/core/errors";
 import { describeProblem } from "@taskherd/engine/workflow/problem";
 import { workflowJsonSchema } from "@taskherd/engine/workflow/schema";
 import { builtinTools } from "@taskherd/tools/builtins";
@@ -11,15 +8,11 @@ import { Registry } from "@taskherd/tools/registry/registry";
 import type { Shell } from "@taskherd/tools/shell/shell";
 import { localImports } from "@taskherd/tools/workflow/imports";
 import { Workflows } from "@taskherd/tools/workflow/workflows";
-import type { ModuleFlags } from "./serve/serve.ts";
+import type { ModuleFlags } from "./commands/options.ts";
+import { UsageError } from "./exit.ts";
+import { readText } from "./read.ts";
 
 const log = { debug(): void {}, info(): void {}, warn: console.error, error: console.error };
-
-export async function readWorkflow(file: string): Promise<string> {
-  const bytes = await readFile(file);
-  if (!isUtf8(bytes)) throw new StartupError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  return bytes.toString();
-}
 
 /** Prints every problem of every file, and gives the exit code. */
 export async function validate(files: string[], flags: ModuleFlags & { schema?: true }): Promise<number> {
@@ -27,7 +20,7 @@ export async function validate(files: string[], flags: ModuleFlags & { schema?: 
     console.log(JSON.stringify(workflowJsonSchema(), null, 2));
     return 0;
   }
-  if (files.length === 0) throw new StartupError("Name a workflow file, or ask for --schema.");
+  if (files.length === 0) throw new UsageError("Name a workflow file, or ask for --schema.");
   const registry = new Registry(log);
   // No tool is called, so none needs a database or a shell.
   registry.add(builtinTools({} as Core, {} as Shell), "built-in");
@@ -35,7 +28,7 @@ export async function validate(files: string[], flags: ModuleFlags & { schema?: 
   let exitCode = 0;
   for (const file of files) {
     const workflows = new Workflows(registry, localImports(dirname(resolve(file))), log);
-    const { problems: problemsWith, imported } = await workflows.load(await readWorkflow(file));
+    const { problems: problemsWith, imported } = await workflows.load(await readText(file));
     const problems = problemsWith([...registry.published().tools, ...imported].map(({ name }) => name));
     for (const problem of problems) console.log(`${file}:${describeProblem(problem)}`);
     if (problems.length > 0) exitCode = 1;

@@ -14,6 +14,8 @@ import type { Workspaces } from "./workspace/workspaces.ts";
 export interface CoreOptions {
   version: string;
   dataDir: string;
+  /** Holds the embedded database. Default: the data folder. */
+  databaseDir?: string;
   databaseUrl?: string;
   directUrl?: string;
   redisUrl?: string;

@@ -16,13 +16,13 @@ import { Wakeups } from "./queue/wakeups.ts";
 import { Config } from "./settings/config.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
 
-type Location = Pick<CoreOptions, "dataDir" | "databaseUrl" | "directUrl" | "poolSize">;
+type Location = Pick<CoreOptions, "dataDir" | "databaseDir" | "databaseUrl" | "directUrl" | "poolSize">;
 
 export function openBackend(
-  { dataDir, databaseUrl: url, directUrl, poolSize }: Location,
+  { dataDir, databaseDir = dataDir, databaseUrl: url, directUrl, poolSize }: Location,
   applicationName: string,
 ): Promise<Backend> {
-  return url ? openPostgres({ url, directUrl, poolSize, applicationName }) : openEmbedded(dataDir);
+  return url ? openPostgres({ url, directUrl, poolSize, applicationName }) : openEmbedded(databaseDir);
 }
 
 /** Connects and migrates. `published` tells what this process itself can run. */

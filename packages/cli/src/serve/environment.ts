@@ -1,9 +1,8 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
 import { describeIssues } from "@taskherd/contract/problems";
 import { queueName } from "@taskherd/contract/tasks";
 import { StartupError } from "@taskherd/core/errors";
 import { z } from "zod";
+import { DEFAULT_PORT, dataFolder } from "../local.ts";
 
 const text = z.string().optional();
 const whole = (min: number, max: number) =>
@@ -30,12 +29,9 @@ const environment = z.object({
   DATABASE_DIRECT_URL: postgresUrl,
   REDIS_URL: url(/^rediss?:\/\//, "redis://host:6379"),
   TASKHERD_DB_POOL: whole(1, 1000).default(10),
-  TASKHERD_DATA_DIR: z
-    .string()
-    .default("~/.taskherd")
-    .transform((path) => resolve(path.replace(/^~(?=$|\/)/, homedir()))),
+  TASKHERD_DATA_DIR: text.transform(dataFolder),
   HOST: z.string().default("127.0.0.1"),
-  PORT: whole(0, 65_535).default(7373),
+  PORT: whole(0, 65_535).default(DEFAULT_PORT),
   TASKHERD_WORKER_PORT: whole(0, 65_535).optional(),
   TASKHERD_ADMIN_KEY: z
     .string()
@@ -75,8 +71,3 @@ export function readEnvironment(variables: Variables): Environment {
   }
   return parsed.data;
 }
-
-export const keyFiles = (dataDir: string): { admin: string; encryption: string } => ({
-  admin: join(dataDir, "admin.key"),
-  encryption: join(dataDir, "encryption.key"),
-});

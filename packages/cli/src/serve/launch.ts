@@ -16,7 +16,8 @@ import { Workflows } from "@taskherd/tools/workflow/workflows";
 import type { Worker } from "@taskherd/worker/worker";
 import type { Logger } from "pino";
 import { version } from "../../../../package.json" with { type: "json" };
-import { type Environment, keyFiles, readEnvironment, type Variables } from "./environment.ts";
+import { keyFiles } from "../local.ts";
+import { type Environment, readEnvironment, type Variables } from "./environment.ts";
 import { keyFrom } from "./key-file.ts";
 import { listen } from "./listen.ts";
 
@@ -31,6 +32,8 @@ export interface Launch {
   actions?: readonly Registrable[];
   /** What workflows may import, in place of TASKHERD_ALLOW_IMPORTS. Only for a process that serves no one else. */
   imports?: ImportPolicy;
+  /** In place of what the variables say. */
+  core?: Partial<CoreOptions>;
 }
 
 export interface Running {
@@ -52,6 +55,7 @@ export async function launch({
   files,
   actions = [],
   imports,
+  core: overrides,
 }: Launch): Promise<Running> {
   const env = readEnvironment(variables);
   const stops: (() => Promise<unknown>)[] = [];
@@ -60,7 +64,8 @@ export async function launch({
   };
   try {
     const registry = new Registry(log);
-    const core = await openCore(await coreOptions(role, env, variables), log, () => registry.published());
+    const options = { ...(await coreOptions(role, env, variables)), ...overrides };
+    const core = await openCore(options, log, () => registry.published());
     stops.push(() => closeCore(core));
     const { dataDir, allowHosts } = core.options;
     // The API runs no command. It needs the tool only to know its name.

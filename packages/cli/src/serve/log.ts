@@ -1,16 +1,23 @@
 import { type Logger, pino } from "pino";
+import { hasColor, print } from "../terminal/output.ts";
 
 /** JSON lines, or readable ones on a terminal. */
 export async function openLog(level: string): Promise<Logger> {
-  if (!process.stdout.isTTY)
-    return pino({
-      level,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (label) => ({ level: label }) },
-    });
-  const { default: pretty } = await import("pino-pretty");
-  return pino(
-    { level },
-    pretty({ sync: true, ignore: "pid,hostname", singleLine: true, translateTime: "SYS:HH:MM:ss" }),
-  );
+  if (process.stdout.isTTY) return readableLog(level, process.stdout);
+  return pino({
+    level,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (label) => ({ level: label }) },
+  });
+}
+
+export async function readableLog(level: string, stream: NodeJS.WriteStream): Promise<Logger> {
+  const { prettyFactory } = await import("pino-pretty");
+  const pretty = prettyFactory({
+    colorize: hasColor(stream),
+    ignore: "pid,hostname",
+    singleLine: true,
+    translateTime: "SYS:HH:MM:ss",
+  });
+  return pino({ level }, { write: (line) => print(pretty(line), stream) });
 }

@@ -1,23 +1,24 @@
-import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { keyFiles, readEnvironment } from "./environment.ts";
+import { rm, writeFile } from "node:fs/promises";
+import type { ModuleFlags } from "../commands/options.ts";
+import { addressFile, keyFiles } from "../local.ts";
+import { readEnvironment, type Variables } from "./environment.ts";
 import { launch, type Role, type Running } from "./launch.ts";
 import { openLog } from "./log.ts";
-
-export interface ModuleFlags {
-  actionsModule?: string[];
-  actionsFile?: string[];
-}
 
 const OWN_SECRETS = ["TASKHERD_ADMIN_KEY", "TASKHERD_ENCRYPTION_KEY", "TASKHERD_ENCRYPTION_KEY_PREVIOUS"];
 /** `npm start` passes on a Ctrl+C that the terminal has already delivered. */
 const ECHO_MS = 500;
 
+/** The environment, whose secrets are removed from the process: whatever an action starts would inherit them. */
+export function takeVariables(): Variables {
+  const variables = { ...process.env };
+  for (const name of OWN_SECRETS) delete process.env[name];
+  return variables;
+}
+
 /** Runs until a signal says stop. */
 export async function serve(role: Role, { actionsModule: modules, actionsFile: files }: ModuleFlags): Promise<void> {
-  const variables = { ...process.env };
-  // Whatever an action starts would inherit them.
-  for (const name of OWN_SECRETS) delete process.env[name];
+  const variables = takeVariables();
   const log = await openLog(readEnvironment(variables).LOG_LEVEL);
   // One action's forgotten promise must not cut off every other task's calls.
   process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
@@ -32,10 +33,9 @@ export async function serve(role: Role, { actionsModule: modules, actionsFile: f
   }
   if (role === "start") await welcome(running);
   await stopped;
+  if (role === "start") await rm(addressFile(env.TASKHERD_DATA_DIR), { force: true });
   await running.stop();
   log.info("Stopped");
-  // An action may have left a timer or a socket behind.
-  process.exit(0);
 }
 
 function untilSignal(onFirst: () => void): Promise<void> {
@@ -54,8 +54,7 @@ const quoted = (path: string): string => `'${path.replaceAll("'", "'\\''")}'`;
 
 async function welcome({ url, env, core }: Running): Promise<void> {
   const { dataDir } = core.options;
-  // Where the command line looks for the local server.
-  await writeFile(join(dataDir, "server.url"), `${url}\n`);
+  await writeFile(addressFile(dataDir), `${url}\n`);
   const keyFile = keyFiles(dataDir).admin;
   const key = env.TASKHERD_ADMIN_KEY ? "$TASKHERD_ADMIN_KEY" : `$(cat ${quoted(keyFile)})`;
   const demo = core.config.providers.length === 0;
