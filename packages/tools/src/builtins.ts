@@ -2,6 +2,7 @@ import type { Core } from "@taskherd/core/core";
 import type { Action } from "@taskherd/engine/actions/action";
 import { controlTools } from "./control.ts";
 import { fileTools } from "./files.ts";
+import { sendFileTool } from "./send-file.ts";
 import type { Shell } from "./shell/shell.ts";
 import { shellTools } from "./shell/tools.ts";
 import { sleepTool } from "./sleep.ts";
@@ -16,6 +17,7 @@ export const builtinTools = (core: Core, shell: Shell): Action[] => [
   ...fileTools({ workspaces: core.workspaces }),
   ...webTools({ http: core.http, settings: () => core.config.settings }),
   ...taskTools(core),
+  sendFileTool,
   sleepTool,
   ...controlTools(),
   ...httpActions(core.http),

@@ -1,8 +1,22 @@
+import { expireFiles } from "@taskherd/core/chat/files";
+import { chatChannel } from "@taskherd/core/chat/notices";
+import { expireSessions } from "@taskherd/core/chat/sessions";
+import { postStatusUpdates } from "@taskherd/core/chat/status-updates";
 import type { Chore } from "@taskherd/core/chore";
 import { forgetWorkers } from "@taskherd/core/fleet/heartbeat";
+import { localChore } from "@taskherd/core/outbox/local";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
 
 const upkeep: Chore = { name: "upkeep", everyMs: 30_000, run: async ({ database }) => database.backend.upkeep?.() };
 
-export const CHORES: Chore[] = [wakeDueTasks, expireTasks, forgetWorkers, upkeep];
+export const CHORES: Chore[] = [
+  wakeDueTasks,
+  expireTasks,
+  localChore(chatChannel),
+  postStatusUpdates,
+  expireSessions,
+  expireFiles,
+  forgetWorkers,
+  upkeep,
+];

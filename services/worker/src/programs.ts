@@ -1,3 +1,4 @@
+import { historyOf } from "@taskherd/core/chat/history";
 import { currentTime } from "@taskherd/core/clock";
 import { modelFor } from "@taskherd/core/providers/choose";
 import { agentProgram } from "@taskherd/engine/agent/program";
@@ -12,6 +13,7 @@ export async function programOf(claim: Claim, workflow?: Program<unknown>): Prom
   if (workflow) return workflow;
   claim.contextWindow = await windowOf(claim);
   return agentProgram({
+    history: task.kind === "chat" ? await historyOf(core, task) : undefined,
     currentTime: currentTime(core, task.started_at),
     overlaps(name) {
       const action = claim.toolset().find(name);

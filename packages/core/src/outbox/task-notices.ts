@@ -1,4 +1,5 @@
 import type { TaskSpec } from "@taskherd/engine/journal";
+import { storeReply } from "../chat/replies.ts";
 import type { Tx } from "../core.ts";
 import { isAny } from "../db/sql.ts";
 import type { LockedTask } from "../tasks/locked.ts";
@@ -7,7 +8,10 @@ import { enqueue, type Notice, type Outgoing, toChat } from "./enqueue.ts";
 import { toWebhook } from "./webhook-rows.ts";
 
 /** Called, in the transaction that saves them, with the tasks marked `notifies` that have just paused or ended. */
-export async function writeTaskNotices(tx: Tx, tasks: LockedTask[]): Promise<void> {
+export async function writeTaskNotices(tx: Tx, all: LockedTask[]): Promise<void> {
+  for (const { row } of all) if (row.kind === "chat") await storeReply(tx, row);
+  const tasks = all.filter(({ row }) => row.kind !== "chat");
+  if (tasks.length === 0) return;
   const ids = tasks.map(({ row }) => row.id);
   const found = await tx.db.selectFrom("task_specs").select(["id", "spec"]).where(isAny("id", ids)).execute();
   const specs = new Map(found.map(({ id, spec }) => [id, spec]));
@@ -23,7 +27,6 @@ function rowsOf({ row, appended }: LockedTask, spec: TaskSpec): Outgoing[] {
   // Whoever submitted this very task may be waiting for its webhook, so only a cronjob's can be silenced.
   if (silent && row.cronjob_id) return [];
   const webhook = toWebhook(notice, spec.webhook_url, spec.internal?.signer_id as string | undefined);
-  const isChats = row.kind === "chat" || row.kind === "extraction";
   const isNews = Boolean(row.cronjob_id || row.session_id) && !silent && row.status !== "cancelled";
-  return isChats || isNews ? [...webhook, toChat(notice)] : webhook;
+  return isNews ? [...webhook, toChat(notice)] : webhook;
 }

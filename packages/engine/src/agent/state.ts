@@ -59,7 +59,10 @@ const newAttempt = (transcript: Transcript): Attempt => ({
   compactor: new Compactor(transcript),
 });
 
-export function initialState(spec: TaskSpec, { history = [], currentTime }: AgentEnv): AgentState {
+export function initialState(
+  spec: TaskSpec,
+  { history = [], currentTime }: Pick<AgentEnv, "history" | "currentTime">,
+): AgentState {
   const transcript = new Transcript();
   const callIds = new Set<string>();
   for (const message of history) {

@@ -1,4 +1,5 @@
 import type { App, Services } from "../types.ts";
+import { chatRoutes } from "./chat.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
 import { providerRoutes } from "./providers.ts";
@@ -10,6 +11,7 @@ import { toolRoutes } from "./tools.ts";
 
 export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   // One a line, by name.
+  chatRoutes,
   fleetRoutes,
   healthRoutes,
   taskAdminRoutes,

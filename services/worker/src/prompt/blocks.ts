@@ -2,6 +2,7 @@ import { currentTime } from "@taskherd/core/clock";
 import { tagged } from "@taskherd/engine/agent/text";
 import type { Toolset } from "@taskherd/tools/registry/toolset";
 import type { Claim } from "../claim.ts";
+import { ASSISTANT, taskSystem } from "./chat.ts";
 
 export interface Occasion {
   claim: Claim;
@@ -20,6 +21,8 @@ const unattended: Block = ({ offers }) =>
   (offers("finish")
     ? "End with your final answer, or call finish, which can also report a failure."
     : "End with your final answer.");
+
+const base: Block = (occasion) => (occasion.claim.task.kind === "chat" ? ASSISTANT : unattended(occasion));
 
 const instructions: Block = ({ claim }) => claim.task.spec.instructions;
 
@@ -50,4 +53,4 @@ const language: Block = ({ claim }) =>
   tagged("language", `Unless asked otherwise, reply in: ${claim.core.config.settings.language}`);
 
 /** In this order, with what changes most often last, for the providers' prompt caches. */
-export const BLOCKS: Block[] = [unattended, instructions, tools, providers, workspace, date, language];
+export const BLOCKS: Block[] = [base, instructions, tools, providers, taskSystem, workspace, date, language];

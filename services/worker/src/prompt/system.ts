@@ -6,6 +6,8 @@ import { BLOCKS } from "./blocks.ts";
 
 /** Rebuilt for every model call, so that a change of settings or tools shows at once. */
 export async function systemPrompt(claim: Claim, toolset: Toolset): Promise<string> {
+  // Facts are kept in the language of their conversation, whatever that of replies is.
+  if (claim.task.kind === "extraction") return claim.task.spec.instructions ?? "";
   const offers = (name: string): boolean => namesOf(toolset.definitions).has(name);
   const blocks: string[] = [];
   for (const block of BLOCKS) {

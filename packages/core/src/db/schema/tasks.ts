@@ -67,6 +67,7 @@ create index on tasks (parent_id, created_at, id) where parent_id is not null;
 create index on tasks (cronjob_id, created_at, id) where cronjob_id is not null;
 create index on tasks (session_id, created_at, id) where session_id is not null;
 create index on tasks (forked_from) where forked_from is not null;
+create index tasks_live_turns on tasks (user_id) where kind = 'chat' and finished_at is null;
 
 -- A user's task queues behind that user's own backlog, but beside the head of anyone else's.
 create function taskherd_next_turn(uuid, text, smallint) returns bigint language plpgsql stable as $$ begin

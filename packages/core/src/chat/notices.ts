@@ -1,0 +1,108 @@
+import type { Task } from "@taskherd/contract/tasks";
+import { shorten } from "@taskherd/engine/agent/text";
+import type { Core, Tx } from "../core.ts";
+import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
+import type { LocalChannel } from "../outbox/channel.ts";
+import type { Notice } from "../outbox/enqueue.ts";
+import { ALL_USERS } from "../tasks/announce.ts";
+import { filesSentBy } from "./files.ts";
+import { type NewMessage, storeMessage } from "./messages.ts";
+import { relayNotice } from "./relay.ts";
+import { beginSession, findSession, lockOpenSession } from "./sessions.ts";
+import { startTurn } from "./turns.ts";
+
+/** The chat shows a result in full. The model that retells it gets this much. */
+const RETOLD_TOKENS = 8000;
+
+export const chatChannel: LocalChannel<Notice> = {
+  name: "chat",
+  async deliver(tx, { user_id, payload: notice }) {
+    if (notice.type === "reminder.due") {
+      const { id, name = null, message: content } = notice.data;
+      const metadata = { type: "reminder", reminder_id: id, name };
+      await postNotice(tx, await sessionForNotice(tx, user_id), { content, metadata });
+      tx.afterCommit(() => {
+        for (const topic of [user_id, ALL_USERS]) tx.hints.send(topic, { type: "reminder.due", id });
+      });
+    } else if (notice.type === "cronjob.message") {
+      const { cronjob_id, name, slot, message: content } = notice.data;
+      const metadata = { type: "cronjob_message", cronjob_id, name, slot };
+      await postNotice(tx, await sessionForNotice(tx, user_id), { content, metadata });
+    } else await postTaskResult(tx, notice.data);
+  },
+};
+
+export async function sessionForNotice(tx: Tx, userId: string, origin?: string | null): Promise<SessionRow> {
+  const known = (await lockOpenSession(tx, userId)) ?? (origin && (await findSession(tx, { id: userId }, origin)));
+  return known || beginSession(tx, userId, (await lastChannelOf(tx, userId)) ?? "web");
+}
+
+export async function postNotice(
+  tx: Tx,
+  { id: session_id, user_id, last_source: source }: SessionRow,
+  notice: Pick<NewMessage, "id" | "content" | "metadata" | "files" | "task_id">,
+): Promise<void> {
+  await relayNotice(tx, await storeMessage(tx, { ...notice, user_id, session_id, source, role: "system" }));
+}
+
+/** What a notice says about a task besides its words. */
+export async function figuresOf(core: Core, task: Task): Promise<Figures> {
+  const { calls } = await core.db
+    .selectFrom("journal")
+    .select(({ fn }) => fn.countAll<number>().as("calls"))
+    .where("task_id", "=", task.id)
+    .where("type", "=", "tool.finished")
+    .executeTakeFirstOrThrow();
+  return {
+    task_id: task.id,
+    task_name: task.name ?? "unnamed",
+    trigger: task.trigger,
+    duration_minutes: Math.round(task.running_ms / 6000) / 10,
+    tokens_used: task.usage.input_tokens + task.usage.output_tokens,
+    cost_usd: task.usage.cost_usd,
+    tool_calls: calls,
+  };
+}
+
+type Figures = Record<"task_id" | "task_name" | "trigger", string> &
+  Record<"duration_minutes" | "tokens_used" | "tool_calls", number> & { cost_usd: number | null };
+
+async function postTaskResult(tx: Tx, task: Task): Promise<void> {
+  const session = await sessionForNotice(tx, task.user_id, task.session_id);
+  const figures = await figuresOf(tx, task);
+  const status = task.pending ? "question" : task.status;
+  const content = summaryOf(task);
+  const source = await lastChannelOf(tx, task.user_id);
+  const reply = { ...figures, type: "task_retelling", status };
+  const prompt = injection(figures, status, content);
+  const task_id = source && (await startTurn(tx, session, { prompt }, { source, reply }));
+  const files = task.pending ? [] : await filesSentBy(tx, task);
+  const metadata = { ...figures, type: "task_result", status, pending: task.pending };
+  await postNotice(tx, session, { content, metadata, files, task_id });
+}
+
+/** Where the user last wrote from, if they ever did. */
+async function lastChannelOf(core: Core, userId: string): Promise<ChatSource | undefined> {
+  const written = core.db.selectFrom("messages").select("source").where("user_id", "=", userId);
+  const last = written.where("role", "=", "user").orderBy("created_at", "desc").limit(1);
+  return (await last.executeTakeFirst())?.source;
+}
+
+function summaryOf({ pending, error, result, output }: Task): string {
+  if (pending?.kind === "approval")
+    return `The task waits for a person to approve calling ${pending.tool} with ${JSON.stringify(pending.arguments)}`;
+  if (pending) return pending.question ?? "The task is paused until someone resumes it.";
+  const parts = [error?.message, result || (output === null ? "" : JSON.stringify(output))].filter(Boolean);
+  return [...new Set(parts)].join("\n\n") || "The task ended with nothing to report.";
+}
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+const escaped = (text: string, marks: RegExp): string => text.replace(marks, (mark) => ENTITIES[mark] as string);
+
+function injection(figures: Figures, status: string, body: string): string {
+  const { task_id, task_name, trigger, duration_minutes, tokens_used } = figures;
+  const attributes = Object.entries({ task_id, task_name, status, trigger, duration_minutes, tokens_used }).map(
+    ([name, value]) => `${name}="${escaped(String(value), /[&<>"]/g)}"`,
+  );
+  return `<task_injection ${attributes.join(" ")}>${escaped(shorten(body, RETOLD_TOKENS), /[&<>]/g)}</task_injection>`;
+}
