@@ -143,7 +143,7 @@ describe("the loop", () => {
   });
 
   it("remembers the skills that were loaded", async () => {
-    const actions = [tool("load", () => reply("text", { skillLoad: true, skillName: "pdf" }))];
+    const actions = [tool("load", () => reply("text", { skillLoad: true, skillId: "pdf" }))];
     const host = agent({ model: [calls(call("load"))], actions });
     await host.run();
     expect([...new Progress(agentProgram({}), {}, host.journal).state.skills]).toEqual(["pdf"]);

@@ -5,7 +5,9 @@ import { fileTools } from "./files.ts";
 import { sendFileTool } from "./send-file.ts";
 import type { Shell } from "./shell/shell.ts";
 import { shellTools } from "./shell/tools.ts";
+import { listAgentSkills, skillsInFiles, skillsInShell } from "./skills.ts";
 import { sleepTool } from "./sleep.ts";
+import { transcribeAudio } from "./speech.ts";
 import { taskTools } from "./tasks.ts";
 import { webTools } from "./web/tools.ts";
 import { agentRun } from "./workflow/agent.ts";
@@ -13,8 +15,10 @@ import { fileActions } from "./workflow/files.ts";
 import { httpActions } from "./workflow/http.ts";
 
 export const builtinTools = (core: Core, shell: Shell): Action[] => [
-  ...shellTools({ shell }),
-  ...fileTools({ workspaces: core.workspaces }),
+  ...shellTools({ shell, ...skillsInShell(core) }),
+  ...fileTools({ workspaces: core.workspaces, ...skillsInFiles(core) }),
+  listAgentSkills(core),
+  transcribeAudio(core),
   ...webTools({ http: core.http, settings: () => core.config.settings }),
   ...taskTools(core),
   sendFileTool,

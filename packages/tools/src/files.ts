@@ -3,6 +3,7 @@ import type { FileHandle } from "node:fs/promises";
 import { basename, dirname, relative, sep } from "node:path";
 import { LIMITS } from "@taskherd/contract/limits";
 import { invalid } from "@taskherd/core/errors";
+import { readSkill, skillIdOf } from "@taskherd/core/skills/folders";
 import { isWithin, type UserFolders, type Workspaces } from "@taskherd/core/workspace/workspaces";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
@@ -11,7 +12,8 @@ import { applyEdits } from "./files-edit.ts";
 
 export interface FileToolOptions {
   workspaces: Workspaces;
-  onSkillLoaded?(userId: string, skillName: string, folder: string): void | Promise<void>;
+  onSkillLoaded?(userId: string, skillId: string): Promise<void>;
+  onSkillWritten?(): Promise<void>;
 }
 
 /** Leaves room in a tool result for the line that says where to go on. */
@@ -55,25 +57,38 @@ const readFile = ({ workspaces, onSkillLoaded }: FileToolOptions): Action =>
 
       const folder = skillFolderOf(realPath, workspaces.folders(userId));
       if (!folder) return reply(page.text + more, { path, size });
-      const skillName = basename(folder);
-      await onSkillLoaded?.(userId, skillName, folder);
+      const skillId = skillIdOf(workspaces, folder);
+      await onSkillLoaded?.(userId, skillId);
       const text = `Skill folder: ${folder}\n\n${page.text.replaceAll("{baseDir}", () => folder)}${more}`;
-      return reply(text, { path, size, skillLoad: true, skillName });
+      return reply(text, { path, size, skillLoad: true, skillName: basename(folder), skillId });
     },
   });
 
-const writeFile = ({ workspaces }: FileToolOptions): Action =>
+/** For a SKILL.md, announces the change and tells the writer if the skill does not load. Otherwise gives "". */
+async function skillNews(
+  { workspaces, onSkillWritten }: FileToolOptions,
+  userId: string,
+  file: string,
+): Promise<string> {
+  const folder = skillFolderOf(file, workspaces.folders(userId));
+  if (!folder) return "";
+  await onSkillWritten?.();
+  const problem = (await readSkill(workspaces, userId, folder, null))?.error;
+  return problem ? ` The skill does not load: ${problem}` : "";
+}
+
+const writeFile = (options: FileToolOptions): Action =>
   action({
     name: "write_file",
     description: "Create or overwrite a file. Missing parent directories are made.",
     schema: z.object({ path, content: z.string() }),
     async handler({ path, content }, { userId }) {
-      const { size } = await workspaces.write(userId, path, content);
-      return reply(`Wrote ${size} bytes to ${path}.`, { path, size });
+      const { size, path: file } = await options.workspaces.write(userId, path, content);
+      return reply(`Wrote ${size} bytes to ${path}.${await skillNews(options, userId, file)}`, { path, size });
     },
   });
 
-const editFile = ({ workspaces }: FileToolOptions): Action =>
+const editFile = (options: FileToolOptions): Action =>
   action({
     name: "edit_file",
     description:
@@ -87,13 +102,14 @@ const editFile = ({ workspaces }: FileToolOptions): Action =>
         .max(LIMITS.batchItems),
     }),
     async handler({ path, edits }, { userId, abortSignal }) {
-      const { bytes } = await workspaces.read(userId, path);
+      const { bytes } = await options.workspaces.read(userId, path);
       if (!isUtf8(bytes)) throw invalid(`"${path}" is not UTF-8 text, and editing it would damage it.`);
       const edited = applyEdits(bytes.toString(), edits);
       abortSignal.throwIfAborted();
-      await workspaces.write(userId, path, edited);
+      const { path: file } = await options.workspaces.write(userId, path, edited);
+      const news = await skillNews(options, userId, file);
       const editsApplied = edits.length;
-      return reply(`Made ${editsApplied} replacement${editsApplied > 1 ? "s" : ""} in ${path}.`, {
+      return reply(`Made ${editsApplied} replacement${editsApplied > 1 ? "s" : ""} in ${path}.${news}`, {
         path,
         editsApplied,
       });

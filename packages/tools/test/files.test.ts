@@ -210,7 +210,7 @@ test("reading SKILL.md in a skills folder loads the skill", async () => {
     await call("read_file", { path });
   }
   expect(onSkillLoaded.mock.calls).toEqual([
-    ["ann", "pdf", installed],
-    ["ann", "mine", `${agentSkills}/mine`],
+    ["ann", loaded.details.skillId],
+    ["ann", expect.not.stringContaining(loaded.details.skillId)],
   ]);
 });

@@ -1,10 +1,12 @@
 import type { Json } from "@taskherd/contract/json";
+import { hasSkills, skillVariables } from "@taskherd/core/skills/run";
+import { throughOutages } from "@taskherd/core/tasks/commit";
 import { prepareCall, type ReadyCall, runCall } from "@taskherd/engine/actions/invoke";
 import type { Entry, EntryOf } from "@taskherd/engine/journal";
 import type { ActionEffect } from "@taskherd/engine/program";
 import { lendTransaction } from "@taskherd/tools/rows";
 import type { Claim } from "./claim.ts";
-import { maskSecrets } from "./seal.ts";
+import { maskSecrets, seal } from "./seal.ts";
 
 const SHOWN_ARGUMENT_CHARACTERS = 3000;
 
@@ -18,15 +20,19 @@ export async function actionStep(
   const progress = (data: Json): void => claim.showLive("tool.progress", { key, data });
   const call = await prepareCall({ action: claim.toolset().find(name), effect, earlier, run, signal, progress });
   if (call.type !== "ready") return call;
+  const variables = hasSkills(run.task) && (await throughOutages(() => skillVariables(claim.core, run), signal));
   if (!(await claim.mayStart(signal))) return undefined;
 
   if (claim.core.hints.isHeard(claim.task.id)) {
     const fits = typeof args !== "function" && JSON.stringify(args).length <= SHOWN_ARGUMENT_CHARACTERS;
     claim.showLive("tool.started", { key, name: call.action.name, arguments: fits ? args : {} });
   }
-  const entry = await (call.action.builtin === "rows" ? runInTransaction(claim, call) : runCall(call));
+  if (call.action.builtin === "rows") return runInTransaction(claim, call);
+  const result = await runCall(call);
+  // A command can leave a skill's variable in a file, so every result of the run is masked.
+  const entry = variables ? seal(result, variables) : result;
   const overflows = room !== undefined && entry.type === "tool.finished" && entry.data.text.length > room;
-  return overflows && call.action.builtin !== "rows" ? moveToFile(claim, entry, room) : entry;
+  return overflows ? moveToFile(claim, entry, room) : entry;
 }
 
 /** Thrown to undo whatever a failed call wrote. */

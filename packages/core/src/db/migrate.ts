@@ -11,6 +11,7 @@ import { FOUNDATION } from "./schema/foundation.ts";
 import { OUTBOX } from "./schema/outbox.ts";
 import { PROVIDERS } from "./schema/providers.ts";
 import { SCHEDULES } from "./schema/schedules.ts";
+import { SKILLS } from "./schema/skills.ts";
 import { SPENDING } from "./schema/spending.ts";
 import { TASKS } from "./schema/tasks.ts";
 import { TELEGRAM } from "./schema/telegram.ts";
@@ -18,7 +19,20 @@ import { USERS } from "./schema/users.ts";
 
 /** Migrations only add, so that old and new processes can share a database during a deploy. */
 const MIGRATIONS: Record<string, string[]> = {
-  "0001_schema": [FOUNDATION, USERS, TASKS, FLEET, PROVIDERS, SPENDING, OUTBOX, SCHEDULES, CONTEXTS, CHAT, TELEGRAM],
+  "0001_schema": [
+    FOUNDATION,
+    USERS,
+    TASKS,
+    FLEET,
+    PROVIDERS,
+    SPENDING,
+    OUTBOX,
+    SCHEDULES,
+    CONTEXTS,
+    CHAT,
+    SKILLS,
+    TELEGRAM,
+  ],
 };
 
 const MIGRATION_LOCK = 0x7461736b;

@@ -11,7 +11,7 @@ export interface TaskInfo {
   kind: TaskKind;
   spec: TaskSpec;
   sessionId: string | null;
-  /** The skills that this run has loaded or has attached. */
+  /** The ids of the skills that this run has loaded. */
   skills: ReadonlySet<string>;
 }
 

@@ -25,7 +25,7 @@ interface Attempt {
 export interface AgentState {
   readonly spec: TaskSpec;
   readonly transcript: Transcript;
-  /** The names of the skills loaded so far. */
+  /** The ids of the skills loaded so far. */
   readonly skills: Set<string>;
   readonly callIds: Set<string>;
   /** Steers that no settled model call has seen. */
@@ -179,7 +179,7 @@ function onResult(state: AgentState, result: EntryData["tool.finished"]): void {
   call.result = result;
   const { details } = result;
   if (isJsonObject(details)) {
-    if (details.skillLoad === true && typeof details.skillName === "string") state.skills.add(details.skillName);
+    if (details.skillLoad === true && typeof details.skillId === "string") state.skills.add(details.skillId);
     if (typeof details.outputMismatch === "string" && ++attempt.rejections > OUTPUT_RETRIES) {
       attempt.failure = invalidOutput(details.outputMismatch);
     }

@@ -1,4 +1,4 @@
-import { type Action, action, type TaskInfo } from "@taskherd/engine/actions/action";
+import { type Action, action, type RunContext } from "@taskherd/engine/actions/action";
 import { failure, reply } from "@taskherd/engine/actions/results";
 import { z } from "zod";
 import { type Ended, MAX_OUTPUT_MIB } from "./run.ts";
@@ -7,7 +7,9 @@ import type { Shell } from "./shell.ts";
 export interface ShellToolOptions {
   shell: Shell;
   /** The variables of the skills that this run has loaded or attached. */
-  skillEnv?(task: TaskInfo): Promise<Record<string, string>>;
+  skillEnv?(run: RunContext): Promise<Record<string, string>>;
+  /** Runs a command, and notices the skills that it writes. */
+  watchSkills?(userId: string, command: () => Promise<Ended>): Promise<Ended>;
 }
 
 const DAY_MS = 86_400_000;
@@ -25,7 +27,7 @@ function whatWentWrong({ exitCode, stopped }: Ended, timeout: number): string {
   return `Exit code ${exitCode}.`;
 }
 
-export const shellTools = ({ shell, skillEnv }: ShellToolOptions): Action[] => [
+export const shellTools = ({ shell, skillEnv, watchSkills }: ShellToolOptions): Action[] => [
   action({
     name: "shell",
     description: DESCRIPTION + (shell.mode === "sandbox" ? IN_SANDBOX : ""),
@@ -37,9 +39,11 @@ export const shellTools = ({ shell, skillEnv }: ShellToolOptions): Action[] => [
       timeout: z.number().min(1).max(DAY_MS).default(60_000).describe("In milliseconds"),
     }),
     approval: shell.mode === "approve" && "admin",
-    async handler({ command, timeout }, { userId, task, abortSignal: signal }) {
-      const variables = (await skillEnv?.(task)) ?? {};
-      const ended = await shell.run(userId, { script: command, variables, timeoutMs: timeout, signal });
+    async handler({ command, timeout }, ctx) {
+      const { userId, abortSignal: signal } = ctx;
+      const variables = (await skillEnv?.(ctx)) ?? {};
+      const run = (): Promise<Ended> => shell.run(userId, { script: command, variables, timeoutMs: timeout, signal });
+      const ended = await (watchSkills ? watchSkills(userId, run) : run());
       const { exitCode } = ended;
       const output = ended.output || "(no output)";
       if (exitCode === 0) return reply(output, { exitCode });

@@ -3,6 +3,7 @@ import { chatRoutes } from "./chat.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
 import { providerRoutes } from "./providers.ts";
+import { skillRoutes } from "./skills.ts";
 import { spendingRoutes } from "./spending.ts";
 import { taskAdminRoutes } from "./task-admin.ts";
 import { taskEventRoutes } from "./task-events.ts";
@@ -16,6 +17,7 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   healthRoutes,
   taskAdminRoutes,
   providerRoutes,
+  skillRoutes,
   spendingRoutes,
   taskEventRoutes,
   taskRoutes,

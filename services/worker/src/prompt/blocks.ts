@@ -3,6 +3,7 @@ import { tagged } from "@taskherd/engine/agent/text";
 import type { Toolset } from "@taskherd/tools/registry/toolset";
 import type { Claim } from "../claim.ts";
 import { ASSISTANT, taskSystem } from "./chat.ts";
+import { agentSkills, attachedSkills, availableSkills } from "./skills.ts";
 
 export interface Occasion {
   claim: Claim;
@@ -53,4 +54,16 @@ const language: Block = ({ claim }) =>
   tagged("language", `Unless asked otherwise, reply in: ${claim.core.config.settings.language}`);
 
 /** In this order, with what changes most often last, for the providers' prompt caches. */
-export const BLOCKS: Block[] = [base, instructions, tools, providers, taskSystem, workspace, date, language];
+export const BLOCKS: Block[] = [
+  base,
+  instructions,
+  tools,
+  providers,
+  agentSkills,
+  availableSkills,
+  attachedSkills,
+  taskSystem,
+  workspace,
+  date,
+  language,
+];
