@@ -18,15 +18,18 @@ const on = z.boolean().default(true);
 const off = z.boolean().default(false);
 
 const strings = z.record(z.string(), z.string());
-export const mcpServer = z.union([
-  z.strictObject({ url: httpUrl, headers: strings.optional(), approval: z.boolean().optional() }),
-  z.strictObject({
-    command: z.string().min(1),
-    args: z.array(z.string()).optional(),
-    env: strings.optional(),
-    approval: z.boolean().optional(),
-  }),
-]);
+export const mcpServer = z.union(
+  [
+    z.strictObject({ url: httpUrl, headers: strings.optional(), approval: z.boolean().optional() }),
+    z.strictObject({
+      command: z.string().min(1),
+      args: z.array(z.string()).optional(),
+      env: strings.optional(),
+      approval: z.boolean().optional(),
+    }),
+  ],
+  { error: "expected {url, headers?, approval?} or {command, args?, env?, approval?}" },
+);
 export type McpServer = z.infer<typeof mcpServer>;
 
 export const settings = z.strictObject({

@@ -7,6 +7,7 @@ import type { Registry } from "@taskherd/tools/registry/registry";
 import Fastify from "fastify";
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { requireKeys } from "./auth.ts";
+import { allowOrigins } from "./cors.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { errorSender } from "./errors.ts";
 import { readInput } from "./input.ts";
@@ -17,6 +18,7 @@ export interface ApiOptions {
   /** Where the built dashboard is. */
   dashboardFolder: string;
   corsOrigins: string[];
+  environment: Services["environment"];
 }
 
 const MAX_PARAMETER_LENGTH = 4096;
@@ -31,7 +33,13 @@ export async function buildApi(core: Core, registry: Registry, options: ApiOptio
     return503OnClosing: false,
   }).withTypeProvider<ZodTypeProvider>();
   const closing = new AbortController();
-  const services: Services = { core, registry, watcher: new TaskWatcher(core), closing: closing.signal };
+  const services: Services = {
+    core,
+    registry,
+    watcher: new TaskWatcher(core),
+    closing: closing.signal,
+    environment: options.environment,
+  };
   app.addHook("preClose", async () => closing.abort());
 
   readInput(app);
@@ -41,6 +49,7 @@ export async function buildApi(core: Core, registry: Registry, options: ApiOptio
   app.setNotFoundHandler(async ({ method, url }) => {
     throw notFound(`There is no route ${method} ${url.split("?")[0]}. /openapi.json lists them.`);
   });
+  await allowOrigins(app, options.corsOrigins);
   requireKeys(app, core);
 
   await app.register(swagger, {

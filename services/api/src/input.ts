@@ -1,8 +1,8 @@
 import { nestsDeeperThan } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
-import { describeIssues, didYouMean } from "@taskherd/contract/problems";
 import { storable } from "@taskherd/core/db/storable";
-import { type ApiError, invalid, tooLarge } from "@taskherd/core/errors";
+import { invalid, tooLarge } from "@taskherd/core/errors";
+import { explainIssue, refusalOf } from "@taskherd/core/refusals";
 import { messageOf } from "@taskherd/engine/errors";
 import type { z } from "zod";
 import type { App } from "./types.ts";
@@ -16,7 +16,7 @@ export function readInput(app: App): void {
   app.addContentTypeParser("*", { parseAs: "buffer" }, async (_: unknown, body: Buffer) => parseJson(body));
   app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (given) => {
     const data = httpPart === "querystring" ? withMetadata(given) : (given ?? {});
-    const parsed = schema.safeParse(data, { error: explain });
+    const parsed = schema.safeParse(data, { error: explainIssue });
     return parsed.success ? { value: parsed.data } : { error: refusalOf(parsed.error) };
   });
 }
@@ -47,23 +47,3 @@ function withMetadata(query: Record<string, unknown>): object {
     metadata: Object.fromEntries(metadata),
   };
 }
-
-const SHOWN_FIELDS = 5;
-
-const explain: z.core.$ZodErrorMap = (issue) => {
-  if (issue.code === "invalid_type" && issue.input === undefined) return "required";
-  if (issue.code !== "unrecognized_keys") return undefined;
-  const known = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
-  const named = issue.keys
-    .slice(0, SHOWN_FIELDS)
-    .map((key) => `Unknown field "${key.slice(0, 200)}".${didYouMean(key, known)}`);
-  return named.join(" ");
-};
-
-const SHOWN_ISSUES = 20;
-
-const refusalOf = ({ issues }: z.ZodError): ApiError =>
-  invalid(
-    describeIssues(issues),
-    issues.slice(0, SHOWN_ISSUES).map(({ path, message }) => ({ field: path.join("."), message })),
-  );

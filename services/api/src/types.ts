@@ -1,3 +1,5 @@
+import type { SettingsSources } from "@taskherd/contract/settings-view";
+import type { KeyScope } from "@taskherd/contract/users";
 import type { Core } from "@taskherd/core/core";
 import type { Owner } from "@taskherd/core/owner";
 import type { TaskWatcher } from "@taskherd/core/tasks/watch";
@@ -23,16 +25,20 @@ export interface Services {
   core: Core;
   registry: Registry;
   watcher: TaskWatcher;
+  environment: SettingsSources["environment"];
   /** Aborts when the server begins to close. Requests that are held open end then. */
   closing: AbortSignal;
 }
 
 declare module "fastify" {
   interface FastifyContextConfig {
-    /** Default: any user's key. */
-    access?: "open" | "admin";
+    /** Default: any user's key. `metrics` is for an admin's key, or any of that scope. */
+    access?: "open" | "admin" | "metrics";
+    /** The scope that a key needs. Default: `read` for GET, else `full`. */
+    scope?: "read" | "full";
   }
   interface FastifyRequest {
     owner: Owner;
+    scope: KeyScope;
   }
 }

@@ -7,6 +7,7 @@ import { forgetWorkers } from "@taskherd/core/fleet/heartbeat";
 import { localChore } from "@taskherd/core/outbox/local";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
+import { dropExpiredTokens } from "@taskherd/core/users/read-tokens";
 
 const upkeep: Chore = { name: "upkeep", everyMs: 30_000, run: async ({ database }) => database.backend.upkeep?.() };
 
@@ -18,5 +19,6 @@ export const CHORES: Chore[] = [
   expireSessions,
   expireFiles,
   forgetWorkers,
+  dropExpiredTokens,
   upkeep,
 ];

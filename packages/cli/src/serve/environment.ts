@@ -23,6 +23,14 @@ const list = (fallback: string) =>
           .filter(Boolean),
       ),
     ]);
+/** As a browser sends it: in lower case, with no path and no default port. */
+const origin = z
+  .string()
+  .refine(
+    (given) => given === "*" || (/^[\w-]+:\/\/[^*]+$/.test(given) && URL.canParse(given)),
+    "expected an origin such as https://app.example.com, or *",
+  )
+  .transform((given) => (/^https?:/i.test(given) ? new URL(given).origin : given));
 
 const environment = z.object({
   DATABASE_URL: postgresUrl,
@@ -47,7 +55,7 @@ const environment = z.object({
   TASKHERD_SHELL: text,
   TASKHERD_ALLOW_HOSTS: z.string().default(""),
   TASKHERD_ALLOW_IMPORTS: z.string().default(""),
-  TASKHERD_CORS_ORIGINS: list(""),
+  TASKHERD_CORS_ORIGINS: list("").pipe(z.array(origin)),
   LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -55,6 +63,8 @@ const environment = z.object({
     .default("info"),
   TZ: text,
 });
+
+export const VARIABLE_NAMES = Object.keys(environment.shape);
 
 export type Variables = Record<string, string | undefined>;
 export type Environment = z.output<typeof environment>;

@@ -3,7 +3,7 @@ import { isTimeZone } from "@taskherd/contract/settings";
 import type { Core, CoreOptions } from "@taskherd/core/core";
 import { StartupError } from "@taskherd/core/errors";
 import { closeCore, openCore } from "@taskherd/core/open";
-import { ensureAdmin } from "@taskherd/core/users/keys";
+import { ensureAdmin } from "@taskherd/core/users/first-admin";
 import { messageOf } from "@taskherd/engine/errors";
 import { providersFromEnv } from "@taskherd/models/providers";
 import { builtinTools } from "@taskherd/tools/builtins";
@@ -20,6 +20,7 @@ import { keyFiles } from "../local.ts";
 import { type Environment, readEnvironment, type Variables } from "./environment.ts";
 import { keyFrom } from "./key-file.ts";
 import { listen } from "./listen.ts";
+import { shownEnvironment } from "./shown-environment.ts";
 
 export type Role = "start" | "api" | "worker";
 
@@ -85,10 +86,15 @@ export async function launch({
 
     if (role !== "worker") {
       const generated = role === "start" && !env.TASKHERD_ADMIN_KEY;
-      await ensureAdmin(core, generated ? await keyFrom(keyFiles(dataDir).admin, "th_") : env.TASKHERD_ADMIN_KEY);
+      const key = generated ? await keyFrom(keyFiles(dataDir).admin, "th_") : env.TASKHERD_ADMIN_KEY;
+      await ensureAdmin(core, key, generated ? "admin.key" : "TASKHERD_ADMIN_KEY");
       const { buildApi } = await import("@taskherd/api/app");
       const dashboardFolder = fileURLToPath(new URL("./web", import.meta.url));
-      const api = await buildApi(core, registry, { dashboardFolder, corsOrigins: env.TASKHERD_CORS_ORIGINS });
+      const api = await buildApi(core, registry, {
+        dashboardFolder,
+        corsOrigins: env.TASKHERD_CORS_ORIGINS,
+        environment: shownEnvironment(env, variables),
+      });
       const { url, close } = await listen(api, env.HOST, env.PORT, "PORT");
       running.url = url;
       stops.push(close);

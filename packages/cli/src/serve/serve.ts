@@ -1,4 +1,5 @@
 import { rm, writeFile } from "node:fs/promises";
+import { createSignInCode } from "@taskherd/core/users/sign-in";
 import type { ModuleFlags } from "../commands/options.ts";
 import { addressFile, keyFiles } from "../local.ts";
 import { readEnvironment, type Variables } from "./environment.ts";
@@ -61,7 +62,7 @@ async function welcome({ url, env, core }: Running): Promise<void> {
   const lines = [
     `taskherd is running at ${url}`,
     "",
-    `  Dashboard  ${url}`,
+    `  Dashboard  ${url}/#sign-in=${await createSignInCode(core)}  (signs you in once, within an hour)`,
     `  API key    ${env.TASKHERD_ADMIN_KEY ? "from TASKHERD_ADMIN_KEY" : keyFile}`,
     `  Database   ${core.database.backend.location}`,
     ...(demo

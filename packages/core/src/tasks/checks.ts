@@ -60,27 +60,37 @@ function checkShape(input: TaskInput): void {
 }
 
 function checkModels(core: Core, { model, fallback_models = [] }: TaskInput): void {
+  checkModel(core, "model", model);
+  for (const reference of fallback_models) checkModel(core, "fallback_models", reference);
+}
+
+export function checkModel(core: Core, field: string, reference: string | undefined): void {
   // An API without provider keys of its own leaves the judgement to the workers that have them.
-  if (core.options.providers.length === 0 && !core.options.demo) return;
-  for (const [index, reference] of [model, ...fallback_models].entries()) {
-    try {
-      if (reference) modelFor(core, reference);
-    } catch (error) {
-      throw invalid(`${index === 0 ? "model" : "fallback_models"}: ${messageOf(error)}`);
-    }
+  if (!reference || (core.options.providers.length === 0 && !core.options.demo)) return;
+  try {
+    modelFor(core, reference);
+  } catch (error) {
+    throw invalid(`${field}: ${messageOf(error)}`);
   }
 }
 
-function unknownName({ tools, contexts }: Known, input: TaskInput): string | undefined {
+export async function checkTools(core: Core, field: string, names: string[]): Promise<void> {
+  const problem = unknownTool(await core.catalogue.read(core), field, names);
+  if (problem) throw invalid(problem);
+}
+
+function unknownTool({ tools }: Known, field: string, names: string[] = []): string | undefined {
+  const name = names.find((each) => !tools.has(wireName(each)));
+  if (name === undefined) return undefined;
+  const known = [...tools.values()].map((tool) => tool.name);
+  return `${field}: there is no tool named "${name}".${didYouMean(name, known)} GET /v1/tools lists them.`;
+}
+
+function unknownName(known: Known, input: TaskInput): string | undefined {
+  const { contexts } = known;
   const type = input.context?.type;
   if (type !== undefined && !contexts.has(type)) {
     return `context.type: no worker has a context named "${type}".${didYouMean(type, [...contexts.keys()])}`;
   }
-  for (const field of ["tools", "approve_tools"] as const) {
-    const name = input[field]?.find((each) => !tools.has(wireName(each)));
-    if (name === undefined) continue;
-    const names = [...tools.values()].map((tool) => tool.name);
-    return `${field}: there is no tool named "${name}".${didYouMean(name, names)} GET /v1/tools lists them.`;
-  }
-  return undefined;
+  return unknownTool(known, "tools", input.tools) ?? unknownTool(known, "approve_tools", input.approve_tools);
 }
