@@ -5,6 +5,7 @@ import { postStatusUpdates } from "@taskherd/core/chat/status-updates";
 import type { Chore } from "@taskherd/core/chore";
 import { forgetWorkers } from "@taskherd/core/fleet/heartbeat";
 import { localChore } from "@taskherd/core/outbox/local";
+import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
 import { dropExpiredTokens } from "@taskherd/core/users/read-tokens";
@@ -18,6 +19,7 @@ export const CHORES: Chore[] = [
   postStatusUpdates,
   expireSessions,
   expireFiles,
+  forgetAccounts,
   forgetWorkers,
   dropExpiredTokens,
   upkeep,

@@ -17,6 +17,7 @@ import { handBack, unknownCalls, unknownEntries } from "./hand-back.ts";
 import { modelStep } from "./model-step.ts";
 import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
+import { Tab } from "./tab.ts";
 import { loadWorkflow } from "./workflow-program.ts";
 import type { Workplace } from "./workplace.ts";
 
@@ -27,6 +28,7 @@ export class Claim implements Host {
   readonly core: Core;
   readonly task: Claimed;
   readonly run: RunContext;
+  readonly tab: Tab;
   readonly done: Promise<void>;
   /** A workflow's own imports replace it. */
   registry: Registry;
@@ -59,6 +61,7 @@ export class Claim implements Host {
     this.core = place.core;
     this.registry = place.registry;
     this.task = task;
+    this.tab = new Tab(this, place.balances);
     const info = { id, userId, kind, spec, sessionId, skills: new Set<string>() };
     this.run = {
       taskId: id,
@@ -147,6 +150,7 @@ export class Claim implements Host {
       this.#seq += entries.length + news.length;
       return news;
     });
+    this.tab.stored(entries);
     if (news.length > 0) this.isLettingGo = false;
     for (const entry of news) this.#stored.add(entry);
     if (this.#place.suspect === this.task.id && entries.some(isProgress)) this.#clear();
@@ -198,6 +202,7 @@ export class Claim implements Host {
   async #readConfig(version: number): Promise<void> {
     await throughOutages(async () => {
       await this.core.config.reach(version);
+      await this.tab.readLimits();
       this.run.secrets = await secretsOf(this.core, this.task.user_id);
     }, this.signal);
     this.#configVersion = version;
@@ -249,9 +254,10 @@ export class Claim implements Host {
     this.#modelCalls.abort();
   }
 
-  #finish(): void {
+  #finish(): Promise<void> {
     if (this.#inFlight > 0) this.#abortCalls();
     if (this.#place.suspect === this.task.id) this.#clear();
+    return this.tab.close();
   }
 
   #clear(): void {

@@ -22,8 +22,8 @@ export async function modelStep(
 ): Promise<Entry | undefined> {
   const { modelSignal: signal } = claim;
   const tries = earlier.flatMap((entry): Try[] => (entry.type === "model.retried" ? [entry.data] : []));
-  const last = tries.at(-1);
-  if (last && !last.on) await pause(last.delay_ms, signal);
+  const last = earlier.at(-1);
+  if (last?.type === "model.retried" && !last.data.on) await pause(last.data.delay_ms, signal);
 
   let choices: ModelChoice[];
   try {
@@ -36,6 +36,8 @@ export async function modelStep(
   const model = modelToTry(models, tries, claim.model);
   const choice = choices[models.indexOf(model)] as ModelChoice;
   const prompt = await promptFor(claim, request, choice, model);
+  const refusal = await claim.tab.refusal(key, model, choice);
+  if (refusal) return refusal;
   if (!(await claim.mayStart(signal))) return undefined;
 
   const startedAt = performance.now();
@@ -51,8 +53,11 @@ export async function modelStep(
     onDelta,
   });
   const ms = Math.round(performance.now() - startedAt);
-  if (!("kind" in outcome))
-    return { type: "model.replied", data: { key, model, ms, aside: request.aside && true, ...outcome } };
+  if (!("kind" in outcome)) {
+    const data = { key, model, ms, aside: request.aside && (true as const), ...outcome };
+    await claim.tab.add(data);
+    return { type: "model.replied", data };
+  }
   if (signal.aborted) return undefined;
   const failed = { key, model, ms, error: outcome };
   return request.aside?.once ? { type: "model.failed", data: failed } : afterFailure(failed, models, tries);

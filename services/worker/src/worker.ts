@@ -10,6 +10,7 @@ import { ChoreRunner } from "./chore-runner.ts";
 import { CHORES } from "./chores.ts";
 import { Intake } from "./intake.ts";
 import { Membership } from "./membership.ts";
+import { balanceReader } from "./tab.ts";
 
 export interface WorkerOptions extends WorkerTraits {
   graceMs: number;
@@ -43,7 +44,11 @@ export async function startWorker(
   const membership = new Membership(core, traits, dropClaims);
   await membership.join();
   const committer = new Committer(core, newId());
-  const intake = new Intake({ core, registry, committer, membership }, traits.queues, traits.slots);
+  const intake = new Intake(
+    { core, registry, committer, membership, balances: balanceReader(core) },
+    traits.queues,
+    traits.slots,
+  );
   const chores = new ChoreRunner(core, CHORES);
   const stopPublishing = keepPublishing(core, registry, membership);
 

@@ -1,4 +1,6 @@
 import type { Core } from "@taskherd/core/core";
+import type { Batcher } from "@taskherd/core/db/batcher";
+import type { Account, Balance } from "@taskherd/core/spending/accounts";
 import type { Committer } from "@taskherd/core/tasks/commit";
 import type { Registry } from "@taskherd/tools/registry/registry";
 import type { Membership } from "./membership.ts";
@@ -9,6 +11,7 @@ export interface Workplace {
   registry: Registry;
   committer: Committer;
   membership: Membership;
+  balances: Batcher<Account, Balance>;
   /** The one task here that has outlived several workers and got no further since. */
   suspect?: string;
 }

@@ -16,7 +16,8 @@ export type Account = {
   max_total_tokens?: number;
 };
 
-export interface Balance extends Account {
+export interface Balance extends Omit<Account, "max_cost_usd"> {
+  max_cost_usd: number | null;
   cost_usd: number;
   tokens: number;
   /** When the next day or month begins. */

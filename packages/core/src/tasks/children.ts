@@ -2,6 +2,7 @@ import { LIMITS } from "@taskherd/contract/limits";
 import type { Task, TaskInput } from "@taskherd/contract/tasks";
 import type { Tx } from "../core.ts";
 import { invalid } from "../errors.ts";
+import { familyAccounts } from "../spending/accounts.ts";
 import { storeTasks } from "./create.ts";
 import { draftTask, type Origin } from "./draft.ts";
 import { type FullRow, getRow } from "./read.ts";
@@ -18,12 +19,13 @@ export async function createChild(tx: Tx, creator: { id: string; userId: string 
   return (await storeTasks(tx, [draft]))[0] as Task;
 }
 
-function originUnder({ id, kind, depth, session_id }: FullRow): Origin {
+function originUnder(parent: FullRow): Origin {
+  const { id, kind, depth, session_id } = parent;
   // What a chat turn starts outlives the turn, and reports back to the chat.
   if (kind === "chat") return { trigger: "agent", session_id, notifies: true };
   if (depth >= LIMITS.subtaskDepth)
     throw invalid(`Subtasks nest at most ${LIMITS.subtaskDepth} deep. Do this work yourself.`);
-  return { trigger: "agent", parent_id: id, depth: depth + 1 };
+  return { trigger: "agent", parent_id: id, depth: depth + 1, internal: { ancestors: familyAccounts(parent) } };
 }
 
 function inheritedBy({ kind, spec: { tools, context, queue, metadata } }: FullRow): TaskInput {

@@ -4,6 +4,7 @@ import { type Created, claimKeys } from "../db/idempotency.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
 import { statement } from "../db/sql.ts";
 import { toJson } from "../db/storable.ts";
+import { openBudgets } from "../spending/budgets.ts";
 import { announce } from "./announce.ts";
 import { copyJournals } from "./copy-journal.ts";
 import type { Draft } from "./draft.ts";
@@ -46,6 +47,7 @@ const isPlain = ({ row, spec, journal }: Draft): boolean => !row.permits?.length
 /** Stores all or none, and gives the tasks in order. */
 export async function storeTasks(core: Core, drafts: Draft[]): Promise<Task[]> {
   if (drafts.length === 0) return [];
+  await openBudgets(core, drafts);
   if (drafts.every(isPlain)) return insert(core, drafts);
   return transact(core, async (tx) => {
     const held = drafts.filter((draft) => !isPlain(draft));

@@ -4,6 +4,7 @@ import type { Entry, TaskSpec } from "@taskherd/engine/journal";
 import type { Core } from "../core.ts";
 import type { PermitNeed, TaskRow } from "../db/schema/tasks.ts";
 import { newId } from "../db/sql.ts";
+import { checkPrices } from "../spending/check-prices.ts";
 import { hashOfMetadata } from "../spending/ledger.ts";
 import { limitsOf } from "../users/limits.ts";
 import { checkTask } from "./checks.ts";
@@ -53,7 +54,8 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
   };
   const permits = [...given];
   if (input.concurrency) permits.push({ key: `key:${input.concurrency.key}`, limit: input.concurrency.limit });
-  const { max_running } = await limitsOf(core, userId);
+  const limits = await limitsOf(core, userId);
+  const { max_running } = limits;
   if (max_running && kind !== "chat") permits.push({ key: RUNNING_PERMIT, limit: max_running });
   const row: Draft["row"] = {
     id: newId(),
@@ -68,5 +70,6 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     ...links,
     notifies: Boolean(links.notifies || input.webhook_url),
   };
+  await checkPrices(core, { row, spec }, limits);
   return { row, spec, journal };
 }

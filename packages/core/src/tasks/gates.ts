@@ -1,4 +1,5 @@
 import type { Tx } from "../core.ts";
+import { hasFunds } from "../spending/verdict.ts";
 import { lockTasks, lockUsers } from "./locked.ts";
 import { type Gate, permitOfGate } from "./permits.ts";
 import { saveTasks } from "./save.ts";
@@ -14,6 +15,7 @@ export async function recheckGates(tx: Tx, gates: readonly Gate[]): Promise<void
   }
   for (const gate of counted.values()) {
     if (permitOfGate(gate.gate) !== undefined) await openGate(tx, gate, gate.times + 1);
+    else if (await hasFunds(tx, gate)) await openGate(tx, gate);
   }
 }
 

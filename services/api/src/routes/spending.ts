@@ -1,6 +1,9 @@
 import { pageOf } from "@taskherd/contract/common";
-import { usageQuery, usageRow } from "@taskherd/contract/usage";
+import { budget, budgetPatch, usageQuery, usageRow } from "@taskherd/contract/usage";
+import { transact } from "@taskherd/core/core";
+import { getBudget, updateBudget } from "@taskherd/core/spending/budgets";
 import { readUsage } from "@taskherd/core/spending/usage";
+import { z } from "zod";
 import { sendList, wholeList } from "../http.ts";
 import type { App, Services } from "../types.ts";
 
@@ -17,5 +20,15 @@ export function spendingRoutes(app: App, { core }: Services): void {
         readUsage(core, everyone ? { ...owner, all: true } : owner, query).then(wholeList),
       );
     },
+  );
+
+  const schema = {
+    params: z.object({ key: z.string().regex(/^[^\0]*$/, "must hold no NUL character") }),
+    querystring: usageQuery.pick({ user_id: true }),
+    response: { 200: budget },
+  };
+  app.get("/v1/budgets/:key", { schema }, ({ owner, params }) => getBudget(core, owner, params.key));
+  app.patch("/v1/budgets/:key", { schema: { ...schema, body: budgetPatch } }, ({ owner, params, body }) =>
+    transact(core, (tx) => updateBudget(tx, owner, params.key, body)),
   );
 }

@@ -1,0 +1,27 @@
+import type { UserLimits } from "@taskherd/contract/users";
+import { type ModelChoice, ModelChoiceError } from "@taskherd/models/providers";
+import type { Core } from "../core.ts";
+import { invalid } from "../errors.ts";
+import { modelFor } from "../providers/choose.ts";
+import type { Draft } from "../tasks/draft.ts";
+import { accountsOf } from "./accounts.ts";
+import { priceProblem } from "./verdict.ts";
+
+/** Refuses a cost limit on a model with no known price. Workers check again, before each call. */
+export async function checkPrices(core: Core, { row, spec }: Draft, limits: UserLimits): Promise<void> {
+  const accounts = accountsOf({ ...row, spec }, limits);
+  // A workflow may never call the default model.
+  if (accounts.length === 0 || (spec.workflow && !spec.model)) return;
+  for (const reference of [spec.model, ...(spec.fallback_models ?? [])]) {
+    let choice: ModelChoice;
+    try {
+      choice = modelFor(core, reference, row.kind);
+    } catch (error) {
+      // Only the workers' environment may know it.
+      if (error instanceof ModelChoiceError) continue;
+      throw error;
+    }
+    const problem = await priceProblem(accounts, choice);
+    if (problem) throw invalid(problem);
+  }
+}
