@@ -7,5 +7,7 @@ export const LIMITS = {
   batchItems: 1000,
   jsonDepth: 64,
   toolTextCharacters: 100_000,
+  memoryBytes: 16 * MIB,
+  contextIdCharacters: 500,
   subtaskDepth: 3,
 } as const;

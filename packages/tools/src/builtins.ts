@@ -14,7 +14,10 @@ import { agentRun } from "./workflow/agent.ts";
 import { fileActions } from "./workflow/files.ts";
 import { httpActions } from "./workflow/http.ts";
 
-export const builtinTools = (core: Core, shell: Shell): Action[] => [
+export const builtinTools = (core: Core, shell: Shell): Action[] =>
+  families(core, shell).map((tool) => ({ ...tool, writesMemory: false }));
+
+const families = (core: Core, shell: Shell): Action[] => [
   ...shellTools({ shell, ...skillsInShell(core) }),
   ...fileTools({ workspaces: core.workspaces, ...skillsInFiles(core) }),
   listAgentSkills(core),

@@ -1,6 +1,7 @@
 import type { Json } from "@taskherd/contract/json";
 import { hasSkills, skillVariables } from "@taskherd/core/skills/run";
 import { throughOutages } from "@taskherd/core/tasks/commit";
+import type { RunContext } from "@taskherd/engine/actions/action";
 import { prepareCall, type ReadyCall, runCall } from "@taskherd/engine/actions/invoke";
 import type { Entry, EntryOf } from "@taskherd/engine/journal";
 import type { ActionEffect } from "@taskherd/engine/program";
@@ -14,9 +15,10 @@ export async function actionStep(
   claim: Claim,
   effect: ActionEffect,
   earlier: readonly Entry[],
+  run: RunContext,
 ): Promise<Entry | undefined> {
   const { key, name, args, room } = effect;
-  const { run, signal } = claim;
+  const { signal } = claim;
   const progress = (data: Json): void => claim.showLive("tool.progress", { key, data });
   const call = await prepareCall({ action: claim.toolset().find(name), effect, earlier, run, signal, progress });
   if (call.type !== "ready") return call;

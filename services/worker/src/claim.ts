@@ -18,6 +18,7 @@ import { modelStep } from "./model-step.ts";
 import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
 import { Tab } from "./tab.ts";
+import { TaskContext } from "./task-context.ts";
 import { loadWorkflow } from "./workflow-program.ts";
 import type { Workplace } from "./workplace.ts";
 
@@ -32,6 +33,7 @@ export class Claim implements Host {
   readonly done: Promise<void>;
   /** A workflow's own imports replace it. */
   registry: Registry;
+  context: TaskContext | undefined;
   /** The model of the last step, so that a fallback stays in charge. */
   model: string | undefined;
   contextWindow: number | undefined;
@@ -123,9 +125,9 @@ export class Claim implements Host {
     try {
       const newest = Math.max(this.#place.committer.configVersion, this.core.config.version);
       if (newest > this.#configVersion) await this.#readConfig(newest);
-      const entry = await (effect.do === "model"
-        ? modelStep(this, effect, earlier)
-        : actionStep(this, effect, earlier));
+      const step = (run: RunContext): Promise<Entry | undefined> =>
+        effect.do === "model" ? modelStep(this, effect, earlier) : actionStep(this, effect, earlier, run);
+      const entry = await (this.context ? this.context.perform(effect, step) : step(this.run));
       if (!entry || this.#stored.has(entry)) return entry;
       return seal(entry, this.run.secrets);
     } finally {
@@ -184,6 +186,8 @@ export class Claim implements Host {
     if (Array.isArray(workflow)) return handBack(this, journal, workflow);
     const lacking = this.registry.missing(task.spec);
     if (lacking.length > 0) return handBack(this, journal, lacking);
+    const context = task.spec.context && this.registry.context(task.spec.context.type);
+    if (context) this.context = new TaskContext(this, context);
     const program = await throughOutages(() => programOf(this, workflow), this.signal);
     const unknown = unknownEntries(journal, program);
     if (unknown.length > 0) return handBack(this, journal, unknown);

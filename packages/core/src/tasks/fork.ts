@@ -4,6 +4,7 @@ import type { TaskSpec } from "@taskherd/engine/journal";
 import { currentTime } from "../clock.ts";
 import type { Tx } from "../core.ts";
 import { conflict, invalid } from "../errors.ts";
+import { signing } from "../outbox/webhook-rows.ts";
 import type { Owner } from "../owner.ts";
 import { checkSize } from "./checks.ts";
 import { storeTasks } from "./create.ts";
@@ -19,6 +20,7 @@ export async function forkTask(tx: Tx, owner: Owner, id: string, input: ForkInpu
   const source = await lockOwnTask(tx, owner, id);
   const draft = await draftFork(tx, source, (await getRow(tx, owner, id)).spec, input);
   draft.row.id = forkId;
+  Object.assign(draft.spec.internal ?? {}, signing(owner, input));
   return (await storeTasks(tx, [draft]))[0] as Task;
 }
 

@@ -45,12 +45,17 @@ export async function tryPermit(tx: Tx, holder: Holder, key: string): Promise<bo
   return refusal === undefined;
 }
 
-/** Takes their permits from tasks that have stopped, and gives the gates at which others may now pass. */
+/**
+ * Takes their permits from tasks that have stopped, and gives the gates at which others may now pass. A task that
+ * goes from a worker straight back to its queue loses only those of its calls.
+ */
 export function freePermits(tx: Tx, moved: readonly LockedTask[]): Promise<Gate[]> {
-  const stopped = moved.filter(({ row }) => row.permits && row.status !== "queued");
+  const stopped = moved.filter(
+    ({ row, before }) => row.permits && (row.status !== "queued" || before.status === "running"),
+  );
   const kept = stopped.flatMap(({ row }) =>
-    (row.status === "waiting" ? (row.permits ?? []) : []).flatMap((need) =>
-      need.keptWhileWaiting ? [`${row.id} ${need.key}`] : [],
+    (row.permits ?? []).flatMap((need) =>
+      row.status === "queued" || (row.status === "waiting" && need.keptWhileWaiting) ? [`${row.id} ${need.key}`] : [],
     ),
   );
   return dropPermits(

@@ -52,6 +52,8 @@ export interface ActionDefinition<Schema extends z.ZodType, Result, Memory, Cont
   enabled?(ctx: RunContext<Memory, ContextArgs>): boolean;
   /** Safe to run again after a crash, and beside other such calls. */
   idempotent?: boolean;
+  /** Calls that share a context's memory run one at a time. With `false`, this one only reads it, and need not wait. */
+  writesMemory?: boolean;
   /** Whether a person must approve a call. With `"admin"`, that person must be an admin. */
   approval?: boolean | "admin" | Approval<z.output<Schema>, ActionContext<Memory, ContextArgs>>;
   timeoutMs?: number;

@@ -23,7 +23,8 @@ export function answersIn(earlier: readonly Entry[]): Answers {
   const answers: Answers = {};
   let open: keyof Answers | undefined;
   for (const entry of earlier) {
-    if (entry.type === "wait.began") {
+    // A wait for the context's key is the host's, and says nothing of approval.
+    if (entry.type === "wait.began" && entry.data.on.kind !== "concurrency") {
       // Only a person's wait is answered. An approval that ends any other way stays refused.
       open = (entry.data as WaitBegan).guards_call ? "approval" : "resumed";
       answers[open] = {};

@@ -1,4 +1,5 @@
-import type { JsonObject } from "@taskherd/contract/json";
+import { isJsonObject, type JsonObject } from "@taskherd/contract/json";
+import { LIMITS } from "@taskherd/contract/limits";
 import { describeIssues } from "@taskherd/contract/problems";
 import type { z } from "zod";
 import { type Action, type ActionContext, isAction } from "./action.ts";
@@ -73,9 +74,19 @@ export function instanceOf(context: Context, given: JsonObject = {}): ContextIns
     throw new Error(`context "${context.type}": key() must return a string, but gave ${JSON.stringify(key)}`);
   }
   const id = key === undefined ? context.type : `${context.type}:${key}`;
+  if (id.length > LIMITS.contextIdCharacters) {
+    throw new Error(`its type and key come to ${id.length} characters, and ${LIMITS.contextIdCharacters} is the most`);
+  }
   const firstMemory = async (): Promise<JsonObject> =>
-    JSON.parse(JSON.stringify((await context.create?.({ id, key, args })) ?? {}));
+    memoryFrom(JSON.stringify((await context.create?.({ id, key, args })) ?? {}));
   return { id, args, firstMemory };
+}
+
+export function memoryFrom(json = "null"): JsonObject {
+  if (Buffer.byteLength(json) > LIMITS.memoryBytes) throw new Error(`memory holds ${LIMITS.memoryBytes} bytes at most`);
+  const memory = JSON.parse(json);
+  if (!isJsonObject(memory)) throw new Error("memory must be an object, such as { items: [] }");
+  return memory;
 }
 
 export function instructionsOf({ instructions }: Context, { id, args, memory }: ContextState): string | undefined {

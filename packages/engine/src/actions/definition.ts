@@ -1,6 +1,17 @@
 import { didYouMean } from "@taskherd/contract/problems";
 
-const OUTPUT = ["name", "description", "schema", "handler", "enabled", "idempotent", "approval", "timeoutMs", "retry"];
+const OUTPUT = [
+  "writesMemory",
+  "name",
+  "description",
+  "schema",
+  "handler",
+  "enabled",
+  "idempotent",
+  "approval",
+  "timeoutMs",
+  "retry",
+];
 const FIELDS = {
   action: [...OUTPUT, "summary", "parameters", "returns", "format", "offeredIn", "builtin"],
   context: [

@@ -8,6 +8,7 @@ import type { ActionEffect } from "../program.ts";
 import type { Action, ActionContext, RunContext } from "./action.ts";
 import { answersIn, askForApproval, refusalIn, remarksOn } from "./approval.ts";
 import { attempt, TimedOut } from "./attempts.ts";
+import { memoryFrom } from "./context.ts";
 import { outcomeUnknown, verdictOf } from "./results.ts";
 import { resultOf, valueOfVerdict, withinLimit } from "./tool-result.ts";
 
@@ -129,10 +130,7 @@ function settle(
   returned: unknown,
 ): ToolResult | { wait: Wait } {
   try {
-    if (run.id) {
-      const memory = JSON.stringify(ctx.memory);
-      if (memory !== JSON.stringify(run.memory)) run.memory = JSON.parse(memory);
-    }
+    if (run.id) keepMemory(run, action, ctx.memory);
     const verdict = verdictOf(returned);
     if (!verdict) return resultOf(action, returned, effect.state !== undefined);
     if ("wait" in verdict) return verdict;
@@ -147,6 +145,13 @@ function settle(
       is_error: true,
     };
   }
+}
+
+function keepMemory(run: RunContext, { writesMemory }: Action, changed: JsonObject): void {
+  const text = JSON.stringify(changed);
+  if (text === JSON.stringify(run.memory)) return;
+  if (writesMemory === false) throw new Error("it changed ctx.memory, but says writesMemory: false");
+  run.memory = memoryFrom(text);
 }
 
 function thrown({ signal }: Call, action: Action, error: unknown): ToolResult {

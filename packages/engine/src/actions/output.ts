@@ -6,7 +6,16 @@ import { isFailure, reply } from "./results.ts";
 
 export type OutputDefinition<Schema extends z.ZodType, Memory, ContextArgs> = Pick<
   ActionDefinition<Schema, unknown, Memory, ContextArgs>,
-  "name" | "description" | "schema" | "handler" | "enabled" | "idempotent" | "approval" | "timeoutMs" | "retry"
+  | "name"
+  | "description"
+  | "schema"
+  | "handler"
+  | "enabled"
+  | "idempotent"
+  | "approval"
+  | "timeoutMs"
+  | "retry"
+  | "writesMemory"
 >;
 
 /** Something that the model sends out. It learns only whether that worked. */

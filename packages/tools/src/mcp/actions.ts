@@ -23,6 +23,7 @@ export function actionOf(server: ToolServer, tool: Tool): Action {
     schema: jsonObject,
     parameters: { properties: {}, ...parameters },
     idempotent,
+    writesMemory: false,
     retry: idempotent ? 2 : 0,
     approval: server.approval,
     async handler(args, ctx) {

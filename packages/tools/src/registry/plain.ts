@@ -35,6 +35,7 @@ export function adaptPlain(name: string, plain: PlainAction, engine: Engine): Ac
     description: "A workflow action.",
     schema: jsonObject,
     offeredIn: "workflows",
+    writesMemory: false,
     idempotent: plain.idempotent,
     handler: (args, { state = {}, secrets, abortSignal, idempotencyKey }) =>
       plain(copiedOnRead(state), structuredClone(args), { secrets, engine, signal: abortSignal, idempotencyKey }),

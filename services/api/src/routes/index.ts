@@ -2,6 +2,7 @@ import type { App, Services } from "../types.ts";
 import { chatRoutes } from "./chat.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
+import { inputRoutes } from "./inputs.ts";
 import { providerRoutes } from "./providers.ts";
 import { skillRoutes } from "./skills.ts";
 import { secretRoutes } from "./secrets.ts";
@@ -20,6 +21,7 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   credentialRoutes,
   fleetRoutes,
   healthRoutes,
+  inputRoutes,
   providerRoutes,
   secretRoutes,
   settingsRoutes,

@@ -27,6 +27,8 @@ const base: Block = (occasion) => (occasion.claim.task.kind === "chat" ? ASSISTA
 
 const instructions: Block = ({ claim }) => claim.task.spec.instructions;
 
+const context: Block = ({ claim }) => claim.context?.instructions;
+
 const tools: Block = ({ toolset }) => toolset.promptBlock;
 
 const providers: Block = ({ claim, offers }) => {
@@ -64,6 +66,7 @@ export const BLOCKS: Block[] = [
   attachedSkills,
   taskSystem,
   workspace,
+  context,
   date,
   language,
 ];

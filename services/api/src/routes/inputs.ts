@@ -1,0 +1,51 @@
+import { json } from "@taskherd/contract/json";
+import { describeIssues, didYouMean } from "@taskherd/contract/problems";
+import { type TaskInput, task, taskInput } from "@taskherd/contract/tasks";
+import type { Created } from "@taskherd/core/db/idempotency";
+import { storable } from "@taskherd/core/db/storable";
+import { ApiError, invalid, notFound } from "@taskherd/core/errors";
+import { signing } from "@taskherd/core/outbox/webhook-rows";
+import { submitTasks } from "@taskherd/core/tasks/create";
+import { draftTask } from "@taskherd/core/tasks/draft";
+import type { Input } from "@taskherd/engine/actions/input";
+import { messageOf } from "@taskherd/engine/errors";
+import { z } from "zod";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import type { App, Services } from "../types.ts";
+
+const schema = { params: z.object({ name: z.string() }), body: json, response: { 201: task, 204: z.undefined() } };
+
+export function inputRoutes(app: App, { core, registry }: Services): void {
+  function inputNamed(name: string): Input {
+    const input = registry.input(name);
+    if (input) return input;
+    const names = core.catalogue.local().inputs.map((each) => each.name);
+    throw notFound(
+      `There is no input named "${name}".${didYouMean(name, names)} The API's process must load its module.`,
+    );
+  }
+
+  app.post("/v1/inputs/:name", { schema }, async (request, reply) => {
+    const { owner } = request;
+    const { key, body } = idempotencyOf(request);
+    const fields = await fieldsFor(inputNamed(request.params.name), request.body);
+    if (!fields) return reply.code(204).send(undefined);
+    const draft = await draftTask(core, owner.id, fields, { internal: signing(owner, fields) });
+    const [made] = await submitTasks(core, [{ draft, idempotency: key === undefined ? undefined : { key, body } }]);
+    return sendCreated(reply, made as Created<z.infer<typeof task>>);
+  });
+}
+
+async function fieldsFor(input: Input, body: unknown): Promise<TaskInput | undefined> {
+  const data = await input.schema.safeParseAsync(body);
+  if (!data.success) throw invalid(describeIssues(data.error.issues));
+  try {
+    const returned = await input.handler(data.data);
+    if (returned === undefined || returned === null) return undefined;
+    const fields = taskInput.safeParse(storable(returned));
+    if (!fields.success) throw new Error(`it returned no valid task: ${describeIssues(fields.error.issues)}`);
+    return fields.data;
+  } catch (error) {
+    throw new ApiError(500, "input_failed", `The handler of the input "${input.name}" failed: ${messageOf(error)}`);
+  }
+}
