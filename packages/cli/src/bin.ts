@@ -23,7 +23,7 @@ const program = new Command("taskherd")
 for (const add of [runCommand, serviceCommands]) add(program);
 
 try {
-  loadDotenv();
+  await loadDotenv();
   await program.parseAsync();
 } catch (error) {
   process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : report(error);
