@@ -15,22 +15,28 @@ export function askForApproval(key: string, action: Action, args: JsonObject): E
 export interface Answers {
   /** What was said when this call waited for approval. */
   approval?: Answer;
+  /** Only an admin could say yes to it. */
+  adminOnly?: boolean;
   /** How the latest wait that the handler asked for ended. */
   resumed?: Answer;
 }
 
 export function answersIn(earlier: readonly Entry[]): Answers {
   const answers: Answers = {};
-  let open: keyof Answers | undefined;
+  let open: "approval" | "resumed" | undefined;
   for (const entry of earlier) {
     // A wait for the context's key is the host's, and says nothing of approval.
     if (entry.type === "wait.began" && entry.data.on.kind !== "concurrency") {
       // Only a person's wait is answered. An approval that ends any other way stays refused.
       open = (entry.data as WaitBegan).guards_call ? "approval" : "resumed";
-      answers[open] = {};
+      const { on } = entry.data;
+      if (open === "approval") answers.adminOnly = on.kind === "person" && on.ask.admin_only;
+      // A second approval is asked for the arguments as the first one left them.
+      const edited = answers[open]?.arguments;
+      answers[open] = open === "approval" && edited ? { arguments: edited } : {};
     } else if (entry.type === "task.resumed" && open) {
       const { key: _key, ...answer } = entry.data;
-      answers[open] = answer;
+      answers[open] = { ...answers[open], ...answer };
     }
   }
   return answers;

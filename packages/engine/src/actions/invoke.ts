@@ -47,7 +47,7 @@ export async function prepareCall(call: Call): Promise<CallEntry | ReadyCall> {
   if (!action) return refused(call, `There is no tool named "${effect.name}" in this task.`);
   try {
     if (action.enabled && !action.enabled(run)) return refused(call, `${action.name} is not available now.`);
-    const { approval, resumed } = answersIn(call.earlier);
+    const { approval, adminOnly, resumed } = answersIn(call.earlier);
     const refusal = approval && refusalIn(approval);
     if (refusal) return refused(call, refusal);
 
@@ -59,6 +59,8 @@ export async function prepareCall(call: Call): Promise<CallEntry | ReadyCall> {
     }
 
     const ctx = contextOf(call, action, resumed);
+    // The worker that asked first may have had a sandbox, and so have let the owner approve.
+    if (action.approval === "admin" && approval && !adminOnly) return askForApproval(effect.key, action, given);
     if (!approval && !resumed) {
       const rule = isListed(action, run.task.spec.approve_tools) || action.approval;
       const needed = typeof rule === "function" ? await rule(parsed.data, ctx) : rule;

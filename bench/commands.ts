@@ -1,0 +1,69 @@
+// What heavy commands cost the other tasks of a real worker, and its memory. Linux only.
+// Run: npm run build && npx tsx bench/commands.ts [--scale 1]
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { call } from "../test/harness/model.ts";
+import { Stack } from "../test/harness/stack.ts";
+
+const scale = Number(parseArgs({ options: { scale: { type: "string", default: "1" } } }).values.scale);
+const commands = Math.ceil(50 * scale);
+const script = [
+  ({ prompt }) => call(...(JSON.parse(prompt.split("\n")[0]) as [string, object])),
+  ({ results }) => results[0].slice(-200),
+];
+const stack = await Stack.start({ setup: "postgres", script, env: { TASKHERD_SHELL: "sandbox" } });
+stack.model.records = false;
+
+async function run(tool: string, args: object, expected: RegExp): Promise<void> {
+  const { result, error } = await stack.client.tasks.run({ prompt: JSON.stringify([tool, args]) });
+  if (!expected.test(result ?? "")) throw new Error(`${tool} gave ${result ?? error?.message}`);
+}
+
+async function bystanders(): Promise<string> {
+  const times: number[] = [];
+  while (times.length < 200 * scale) {
+    const startedAt = performance.now();
+    await run("read_file", { path: "note" }, /hello/);
+    times.push(performance.now() - startedAt);
+  }
+  times.sort((a, b) => a - b);
+  const at = (share: number): string => times[Math.floor(share * (times.length - 1))].toFixed(0);
+  return `p50 ${at(0.5)} ms, p99 ${at(0.99)} ms`;
+}
+
+try {
+  const [, worker] = await stack.spawnAll();
+  const { workspace } = stack.client;
+  const memory = (field: string): string =>
+    (
+      Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${worker.pid}/status`, "utf8"))?.[1]) / 1024
+    ).toFixed(0);
+  await workspace.write("note", "hello");
+  await workspace.write("started/.keep", "");
+  await bystanders();
+  console.log(`a task of three steps, alone: ${await bystanders()}`);
+
+  console.log(`peak worker memory before: ${memory("VmHWM")} MiB`);
+  for (let round = 1; round <= 10; round++) {
+    await run("shell", { command: "yes" }, /MiB of output/);
+    await run("shell", { command: "truncate -s 1G big; cat big" }, /MiB of output/);
+    await run("read_file", { path: "big" }, /./);
+    if (round === 1 || round === 10)
+      console.log(`peak after ${round} x (yes, cat and read_file of 1 GB): ${memory("VmHWM")} MiB`);
+  }
+
+  const slow = Array.from({ length: commands }, (_, n) =>
+    run(
+      "shell",
+      { command: `touch started/${n}; until [ -e go ]; do sleep 3; done; echo through`, timeout: 600_000 },
+      /through/,
+    ),
+  );
+  while ((await workspace.list("started")).data.length <= commands) await sleep(100);
+  console.log(`the same task beside ${commands} slow commands: ${await bystanders()}`);
+  await workspace.write("go", "");
+  await Promise.all(slow);
+} finally {
+  await stack.stop();
+}
