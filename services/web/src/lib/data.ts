@@ -33,8 +33,8 @@ export const calm = { placeholderData: keepPreviousData };
 
 export interface Loading<T> {
   data: T | undefined;
-  error: Error | null;
-  refetch(): unknown;
+  error?: Error | null;
+  refetch?(): unknown;
   /** Present while a further page exists. */
   loadMore?(): Promise<unknown>;
 }

@@ -46,3 +46,6 @@ export function useTaskStats(filter: TaskStatsQuery): UseQueryResult<TaskStats> 
   const query = { ...useViewer().whose, ...filter };
   return useData(["polled", "stats", query], () => api.tasks.stats(query), calm);
 }
+
+export const useUserNames = (): Record<string, string> =>
+  Object.fromEntries(useUsers().data?.map(({ id, name }) => [id, name]) ?? []);

@@ -16,9 +16,15 @@ import { SignIn } from "./sign-in.tsx";
 import { Toasts } from "./toasts.tsx";
 
 const ROUTES = Object.entries({
+  "/": lazy(() => import("../pages/overview/overview.tsx")),
   "/tasks": lazy(() => import("../pages/tasks/tasks.tsx")),
   "/tasks/:id": lazy(() => import("../pages/task/task.tsx")),
   "/inbox": lazy(() => import("../pages/inbox.tsx")),
+  "/schedules/:tab?": lazy(() => import("../pages/schedules/schedules.tsx")),
+  "/workers": lazy(() => import("../pages/workers.tsx")),
+  "/memory": lazy(() => import("../pages/memory.tsx")),
+  "/tools/:tab?": lazy(() => import("../pages/tools/tools.tsx")),
+  "/settings/:tab?": lazy(() => import("../pages/settings/settings.tsx")),
 });
 
 function Crashed({ error }: { error: unknown }): ReactNode {

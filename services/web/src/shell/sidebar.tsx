@@ -5,7 +5,7 @@ import { Link, useLocation } from "wouter";
 import { useLiveUpdates } from "../lib/live.ts";
 import { audience, refreshSeconds, theme } from "../lib/preferences.ts";
 import { signOut, useViewer } from "../lib/session.ts";
-import { useInbox, useUsers } from "../lib/shared-data.ts";
+import { useInbox, useUserNames } from "../lib/shared-data.ts";
 import { AsyncButton, Button } from "../ui/button.tsx";
 import { Select } from "../ui/controls.tsx";
 import { Badge } from "../ui/status.tsx";
@@ -21,10 +21,9 @@ function ThemeButton(): ReactNode {
 }
 
 function AudienceSelect(): ReactNode {
-  const users = useUsers().data;
+  const options = { all: "All users", ...useUserNames() };
   const chosen = audience.use();
-  if (!users || (users.length < 2 && chosen === "all")) return null;
-  const options = { all: "All users", ...Object.fromEntries(users.map(({ id, name }) => [id, name])) };
+  if (!useViewer().isAdmin || (Object.keys(options).length < 3 && chosen === "all")) return null;
   return <Select aria-label="Whose work to show" options={options} value={chosen} onChange={audience.set} />;
 }
 

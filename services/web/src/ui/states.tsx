@@ -51,7 +51,7 @@ export function Loaded<T>({ from: { data, error, refetch }, empty, children }: L
     <>
       {error && (
         <div className="p-3">
-          <Notice action={<Button onClick={() => refetch()}>Try again</Button>}>
+          <Notice action={<Button onClick={() => refetch?.()}>Try again</Button>}>
             Could not {data === undefined ? "load" : "refresh"}: {error.message}
           </Notice>
         </div>
