@@ -37,7 +37,8 @@ try {
   const { workspace } = stack.client;
   const memory = (field: string): string =>
     (
-      Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${worker.pid}/status`, "utf8"))?.[1]) / 1024
+      Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${worker.process.pid}/status`, "utf8"))?.[1]) /
+      1024
     ).toFixed(0);
   await workspace.write("note", "hello");
   await workspace.write("started/.keep", "");

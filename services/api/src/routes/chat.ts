@@ -6,6 +6,7 @@ import { endSession, listSessions } from "@taskherd/core/chat/sessions";
 import { sendMessage } from "@taskherd/core/chat/turns";
 import { transact } from "@taskherd/core/core";
 import { createOnce } from "@taskherd/core/db/idempotency";
+import { sendFile } from "../download.ts";
 import { idempotencyOf, sendCreated, sendList } from "../http.ts";
 import type { App, Services } from "../types.ts";
 
@@ -37,15 +38,6 @@ export function chatRoutes(app: App, { core }: Services): void {
   );
 
   app.get("/v1/files/:id", { schema: { params } }, async ({ owner, params }, reply) => {
-    const { stream, name, mime_type, size } = await openFile(core, owner, params.id);
-    const encoded = encodeURIComponent(name).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
-    // A model wrote the file, so a browser must never run it on the dashboard's origin.
-    return reply
-      .type(mime_type)
-      .header("content-length", size)
-      .header("content-disposition", `attachment; filename*=UTF-8''${encoded}`)
-      .header("content-security-policy", "sandbox")
-      .header("x-content-type-options", "nosniff")
-      .send(stream);
+    return sendFile(reply, await openFile(core, owner, params.id));
   });
 }
