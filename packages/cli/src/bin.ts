@@ -1,8 +1,17 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../../package.json" with { type: "json" };
+import { chatCommand } from "./commands/chat.ts";
+import { cronjobCommands } from "./commands/cronjobs.ts";
+import { fleetCommands } from "./commands/fleet.ts";
+import { withExamples } from "./commands/options.ts";
+import { reminderCommands } from "./commands/reminders.ts";
 import { runCommand } from "./commands/run.ts";
+import { secretCommands } from "./commands/secrets.ts";
 import { serviceCommands } from "./commands/services.ts";
+import { settingCommands } from "./commands/settings.ts";
+import { taskCommands } from "./commands/tasks.ts";
+import { keyCommands, userCommands } from "./commands/users.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { EXIT, exit, report } from "./exit.ts";
 import { globals } from "./globals.ts";
@@ -20,7 +29,21 @@ const program = new Command("taskherd")
   .hook("preAction", () => void Object.assign(globals, program.opts()));
 
 // What is heavy is imported inside a command's action, so that the others start quickly.
-for (const add of [runCommand, serviceCommands]) add(program);
+const GROUPS = {
+  "Work:": [runCommand, taskCommands, chatCommand, cronjobCommands, reminderCommands, secretCommands],
+  "Serve:": [serviceCommands],
+  "Administer:": [fleetCommands, userCommands, keyCommands, settingCommands],
+};
+for (const [heading, commands] of Object.entries(GROUPS)) {
+  program.commandsGroup(heading);
+  for (const add of commands) add(program);
+}
+withExamples(program, 'run "Find the three newest Node.js releases"', "start", "tasks list --status failed");
+
+// The reader has seen enough, as in `taskherd tasks list --all | head`.
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === "EPIPE" ? EXIT.closedPipe : report(error)),
+);
 
 try {
   await loadDotenv();

@@ -4,7 +4,15 @@ import { globals } from "./globals.ts";
 import { note, printJson } from "./terminal/output.ts";
 import { inert } from "./terminal/text.ts";
 
-export const EXIT = { ok: 0, failed: 1, usage: 2, unreachable: 3, needsAnswer: 4, interrupted: 130 } as const;
+export const EXIT = {
+  ok: 0,
+  failed: 1,
+  usage: 2,
+  unreachable: 3,
+  needsAnswer: 4,
+  interrupted: 130,
+  closedPipe: 141,
+} as const;
 
 /** The command line, or a file that it names, is wrong. Nothing has been sent. */
 export class UsageError extends Error {}

@@ -23,7 +23,7 @@ interface Following extends AnswerFlags {
 const SUBTASK_POLL_MS = 1000;
 const CHANGE_OF_STATUS = /^task\.(?!steered)/;
 /** The stream outlasts a restart of the server, and so must these reads. */
-const PATIENT = { retries: 64 };
+export const PATIENT = { retries: 64 };
 
 /** Shows a task's steps and answers its questions, until it ends or asks what nobody here can answer. */
 export async function follow(client: Client, id: string, options: Following): Promise<Outcome> {

@@ -1,7 +1,7 @@
-import { createInterface } from "node:readline";
+import { clearScreenDown, createInterface, cursorTo, type Interface, moveCursor } from "node:readline";
 import { Writable } from "node:stream";
 import { globals } from "../globals.ts";
-import { status } from "./output.ts";
+import { note, status } from "./output.ts";
 
 export const canAsk = (): boolean => globals.input && process.stdin.isTTY && process.stderr.isTTY;
 
@@ -11,12 +11,28 @@ interface AskOptions {
   history?: string[];
 }
 
+let asking: Interface | undefined;
+
+/** Prints above the line that is being typed. */
+export function interject(text: string): void {
+  const rows = asking?.getCursorPos().rows ?? 0;
+  if (asking) {
+    moveCursor(process.stderr, 0, -rows);
+    cursorTo(process.stderr, 0);
+    clearScreenDown(process.stderr);
+  }
+  // To redraw the line, readline first moves up by as many rows as it took.
+  note(`${text}\n${"\n".repeat(rows)}`);
+  asking?.prompt(true);
+}
+
 /** One typed line, or nothing after Ctrl-D or an abort. */
 export function ask(prompt: string, { signal, hidden, history }: AskOptions = {}): Promise<string | undefined> {
   status();
   if (hidden) process.stderr.write(prompt);
   const output = hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
   const reader = createInterface({ input: process.stdin, output, terminal: true, prompt, signal, history });
+  asking = reader;
   return new Promise((resolve) => {
     let answer: string | undefined;
     reader.once("line", (line) => {
@@ -24,6 +40,7 @@ export function ask(prompt: string, { signal, hidden, history }: AskOptions = {}
       reader.close();
     });
     reader.once("close", () => {
+      asking = undefined;
       if (hidden || answer === undefined) process.stderr.write("\n");
       resolve(answer);
     });

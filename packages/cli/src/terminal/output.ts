@@ -36,3 +36,6 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 export const note = (text: string): void => print(text, process.stderr);
 
 export const printJson = (value: unknown, stream?: NodeJS.WriteStream): void => print(toJson(value), stream);
+
+/** Resolves once a slow reader of stdout has caught up. */
+export const drained = (): Promise<unknown> => new Promise((resolve) => process.stdout.write("", resolve));
