@@ -4,7 +4,12 @@ import { expireSessions } from "@taskherd/core/chat/sessions";
 import { postStatusUpdates } from "@taskherd/core/chat/status-updates";
 import type { Chore } from "@taskherd/core/chore";
 import { forgetWorkers } from "@taskherd/core/fleet/heartbeat";
+import { pruneDeliveries } from "@taskherd/core/outbox/deliveries";
 import { localChore } from "@taskherd/core/outbox/local";
+import { remoteChore } from "@taskherd/core/outbox/remote";
+import { webhookChannel } from "@taskherd/core/outbox/webhook";
+import { fireCronjobs } from "@taskherd/core/schedules/fire";
+import { fireReminders } from "@taskherd/core/schedules/reminders";
 import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
@@ -14,6 +19,10 @@ const upkeep: Chore = { name: "upkeep", everyMs: 30_000, run: async ({ database 
 
 export const CHORES: Chore[] = [
   wakeDueTasks,
+  fireCronjobs,
+  fireReminders,
+  remoteChore(webhookChannel),
+  pruneDeliveries,
   expireTasks,
   localChore(chatChannel),
   postStatusUpdates,

@@ -33,9 +33,9 @@ export type Notice =
 
 const INSERT = statement(
   "insert_deliveries",
-  `insert into deliveries (id, user_id, channel, type, target, task_id, lane, payload)
-  select id, user_id, channel, type, target, task_id, coalesce(lane, ''), payload from json_to_recordset($1)
-    as r(id uuid, user_id uuid, channel text, type text, target text, task_id uuid, lane text, payload json)`,
+  `insert into deliveries (id, user_id, channel, type, target, task_id, lane, payload, bytes)
+  select id, user_id, channel, type, target, task_id, coalesce(lane, ''), payload, coalesce(octet_length(payload::text), 0)
+  from json_to_recordset($1) as r(id uuid, user_id uuid, channel text, type text, target text, task_id uuid, lane text, payload json)`,
 );
 
 /** Writes the rows, in this order, with the change that they tell of. */

@@ -7,6 +7,7 @@ import { PARCEL_COLUMNS } from "./settle.ts";
 
 export type Leased = Parcel & { lane: string; lease: string };
 
+const PAGE_BYTES = 8 * 1024 * 1024;
 const PENDING = "channel = $1 and status = 'pending'";
 const LEASE_END = "taskherd_now() + $2::float8 * interval '1 ms'";
 
@@ -23,23 +24,24 @@ const takeStatement = (name: string, order: string, which: string) =>
   statement<{ parcels: Leased[] | null; ms: number | null }>(
     name,
     `${heads(order)}, chosen as materialized (
-      select d.id from heads h, lateral (
-        select id from deliveries where ${which} and status = 'pending' and next_attempt_at <= taskherd_now()
+      select d.id, sum(d.bytes) over (rows unbounded preceding) - d.bytes as bytes_ahead from heads h, lateral (
+        select id, bytes from deliveries where ${which} and status = 'pending' and next_attempt_at <= taskherd_now()
           and id <> all($6::uuid[])
         order by next_attempt_at, seq limit coalesce(($4::jsonb ->> h.lane)::int, $5) for no key update skip locked
       ) d where h.next_attempt_at <= taskherd_now() limit $3
     ), taken as (
       update deliveries set attempts = attempts + 1, lease = gen_random_uuid(), next_attempt_at = ${LEASE_END}
-      where id = any(array(select id from chosen)) returning ${PARCEL_COLUMNS}, lane, lease
+      where id = any(array(select id from chosen where bytes_ahead < ${PAGE_BYTES})) returning ${PARCEL_COLUMNS}, lane, lease
     )
     select (select json_agg(taken) from taken) as parcels,
-      (select (extract(epoch from min(next_attempt_at) - taskherd_now()) * 1000)::float8 from heads
-        where next_attempt_at > taskherd_now()) as ms`,
+      case when (select count(*) from taken) = $3 or (select max(bytes_ahead) from chosen) >= ${PAGE_BYTES} then 0 else (
+        select (extract(epoch from min(next_attempt_at) - taskherd_now()) * 1000)::float8 from heads
+        where next_attempt_at > taskherd_now()) end as ms`,
   );
 const TAKE_ANY = takeStatement("take_deliveries", "next_attempt_at, seq", "channel = $1 and lane = h.lane");
 const TAKE_FIRST = takeStatement("take_first_deliveries", "seq", "id = h.id");
 
-/** Leases up to `room` due rows beside those `held`, and tells how soon another lane has one. */
+/** Leases up to `room` due rows beside those `held`, and tells how soon there may be more. */
 export async function takeLeases(
   core: Core,
   { name, perLane }: Pick<RemoteChannel, "name" | "perLane">,

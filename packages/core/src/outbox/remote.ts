@@ -52,10 +52,10 @@ class Sender<Payload> {
     const renewEveryMs = this.#core.options.leaseMs / 4;
     if (performance.now() - this.#renewedAt >= renewEveryMs) await this.#renew();
     const room = Math.min(PAGE, MAX_IN_FLIGHT - this.#flights.size);
+    if (room === 0) return renewEveryMs;
     const held = [...this.#flights].map(({ parcel }) => parcel);
     const { parcels, ms } = await takeLeases(this.#core, this.#channel, held, room);
     for (const parcel of parcels) this.#start(parcel);
-    if (parcels.length === PAGE) return 0;
     return Math.min(ms ?? Infinity, this.#flights.size > 0 ? renewEveryMs : Infinity);
   }
 

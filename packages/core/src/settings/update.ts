@@ -6,6 +6,7 @@ import { toJson } from "../db/storable.ts";
 import { looksMasked, unlessMask } from "../encryption/mask.ts";
 import { invalid } from "../errors.ts";
 import { explainIssue, refusalOf } from "../refusals.ts";
+import { followSettingsZone } from "../schedules/zone.ts";
 import { checkModel, checkTools } from "../tasks/checks.ts";
 import { changeConfig } from "./config.ts";
 import { readSaved, withDefaults } from "./load.ts";
@@ -35,7 +36,9 @@ export async function updateSettings(tx: Tx, patch: JsonObject): Promise<Setting
     .updateTable("config")
     .set({ settings: toJson(sealed) })
     .execute();
-  return withDefaults(tx, merged);
+  const after = withDefaults(tx, merged);
+  if (after.timezone !== before.timezone) await followSettingsZone(tx);
+  return after;
 }
 
 /** Without the spaces and line ends that pasting adds, and with the stored secret in place of its mask. */

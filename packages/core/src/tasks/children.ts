@@ -28,12 +28,12 @@ function originUnder(parent: FullRow): Origin {
   return { trigger: "agent", parent_id: id, depth: depth + 1, internal: { ancestors: familyAccounts(parent) } };
 }
 
-function inheritedBy({ kind, spec: { tools, context, queue, metadata } }: FullRow): TaskInput {
+export function inheritedBy({ kind, spec: { tools, context, queue, metadata } }: FullRow): TaskInput {
   return kind === "chat" ? {} : { tools, context, queue, metadata };
 }
 
 /** A child can add to its parent's approvals, but shed neither them nor its budget. */
-function guardsOf({ spec }: FullRow, input: TaskInput): TaskInput {
+export function guardsOf({ spec }: FullRow, input: TaskInput): TaskInput {
   const approvals = [...new Set([...(spec.approve_tools ?? []), ...(input.approve_tools ?? [])])];
   return { approve_tools: approvals.length > 0 ? approvals : undefined, budget: spec.budget ?? input.budget };
 }

@@ -1,5 +1,6 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskInput, TaskKind } from "@taskherd/contract/tasks";
+import type { UserLimits } from "@taskherd/contract/users";
 import type { Entry, TaskSpec } from "@taskherd/engine/journal";
 import type { Core } from "../core.ts";
 import type { PermitNeed, TaskRow } from "../db/schema/tasks.ts";
@@ -26,6 +27,8 @@ export interface Origin
   internal?: JsonObject;
   /** Entries that its journal begins with. */
   journal?: Entry[];
+  /** The owner's, from a caller that has read those of many users at once. */
+  limits?: UserLimits;
 }
 
 /** A checked task that is ready to be stored. */
@@ -41,7 +44,14 @@ export interface Draft {
 
 /** Checks the input and fills in the defaults of this moment. Throws an `ApiError` that names the field. */
 export async function draftTask(core: Core, userId: string, input: TaskInput, origin: Origin = {}): Promise<Draft> {
-  const { internal, journal, permits: given = [], kind = input.workflow ? "workflow" : "agent", ...links } = origin;
+  const {
+    internal,
+    journal,
+    limits: known,
+    permits: given = [],
+    kind = input.workflow ? "workflow" : "agent",
+    ...links
+  } = origin;
   const { name, context, approve_tools } = await checkTask(core, input);
   const spec: TaskSpec = {
     ...input,
@@ -54,7 +64,7 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
   };
   const permits = [...given];
   if (input.concurrency) permits.push({ key: `key:${input.concurrency.key}`, limit: input.concurrency.limit });
-  const limits = await limitsOf(core, userId);
+  const limits = known ?? (await limitsOf(core, userId));
   const { max_running } = limits;
   if (max_running && kind !== "chat") permits.push({ key: RUNNING_PERMIT, limit: max_running });
   const row: Draft["row"] = {

@@ -1,12 +1,15 @@
 import type { App, Services } from "../types.ts";
 import { chatRoutes } from "./chat.ts";
+import { cronjobRoutes } from "./cronjobs.ts";
+import { deliveryRoutes } from "./deliveries.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
 import { inputRoutes } from "./inputs.ts";
 import { providerRoutes } from "./providers.ts";
-import { skillRoutes } from "./skills.ts";
+import { reminderRoutes } from "./reminders.ts";
 import { secretRoutes } from "./secrets.ts";
 import { settingsRoutes } from "./settings.ts";
+import { skillRoutes } from "./skills.ts";
 import { spendingRoutes } from "./spending.ts";
 import { taskAdminRoutes } from "./task-admin.ts";
 import { taskEventRoutes } from "./task-events.ts";
@@ -19,10 +22,13 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   // One a line, by name.
   chatRoutes,
   credentialRoutes,
+  cronjobRoutes,
+  deliveryRoutes,
   fleetRoutes,
   healthRoutes,
   inputRoutes,
   providerRoutes,
+  reminderRoutes,
   secretRoutes,
   settingsRoutes,
   skillRoutes,

@@ -14,6 +14,7 @@ create table deliveries (
   lane text collate "C" not null,
   -- Dropped once it is delivered.
   payload json,
+  bytes int not null,
   progress json,
   status text not null default 'pending' check (status in ('pending', 'delivered', 'failed')),
   attempts int not null default 0,
@@ -42,6 +43,7 @@ declare module "../tables.ts" {
     deliveries: Delivery & {
       seq: number;
       lane: string;
+      bytes: number;
       payload: JsonColumn<Json>;
       progress: JsonColumn<Json>;
       lease: string | null;
