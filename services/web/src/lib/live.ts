@@ -36,7 +36,7 @@ export function useLiveUpdates(): boolean {
   const [connected, setConnected] = useState(true);
   const seconds = Number(refreshSeconds.use());
   const visible = useVisible();
-  const { user_id } = useViewer().whose;
+  const user_id = useViewer().isAdmin ? "all" : undefined;
 
   useEffect(() => {
     if (!visible) return;

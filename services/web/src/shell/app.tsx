@@ -20,6 +20,7 @@ const ROUTES = Object.entries({
   "/tasks": lazy(() => import("../pages/tasks/tasks.tsx")),
   "/tasks/:id": lazy(() => import("../pages/task/task.tsx")),
   "/inbox": lazy(() => import("../pages/inbox.tsx")),
+  "/chat/:id?": lazy(() => import("../pages/chat/chat.tsx")),
   "/schedules/:tab?": lazy(() => import("../pages/schedules/schedules.tsx")),
   "/workers": lazy(() => import("../pages/workers.tsx")),
   "/memory": lazy(() => import("../pages/memory.tsx")),
