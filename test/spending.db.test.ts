@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { call, latch, startApp, until } from "#harness";
+import { member } from "#harness/users";
 
 /** The scripted model reports 100 tokens in and 10 out, which makes a cent a call. */
 const CENT = { id: "scripted", price: { input: 50, output: 500 } };
@@ -12,11 +13,6 @@ async function pricedApp(options) {
   return Object.assign(stack, {
     total: async () => (await get("/v1/usage")).data[0],
     count: async (status) => (await get(`/v1/tasks?status=${status}&limit=500`)).data.length,
-    reaches: (id, status) =>
-      until(async () => {
-        const task = await stack.client.tasks.get(id);
-        return task.status === status && task;
-      }),
   });
 }
 
@@ -92,4 +88,64 @@ test("a reply that arrives after its claim is gone reaches the ledger and the bu
   await until(async () => (await stack.total()).calls === 1);
   expect((await stack.client.budgets.get("b")).spent_usd).toBe(0.01);
   expect((await stack.events(id)).map(({ type }) => type)).toEqual(["task.started"]);
+});
+
+test("a user's daily and monthly limits count earlier spending, and end with the period or a raise", async () => {
+  const stack = await pricedApp({ script: endless });
+  await stack.setClock("2040-03-30T12:00:00Z");
+  const ada = await member(stack, "ada");
+  const limit = (limits) => stack.client.users.update(ada.id, { limits });
+  await ada.client.tasks.run({ prompt: "Go", max_steps: 2 });
+  await limit({ max_cost_usd_per_day: 0.03, max_cost_usd_per_month: 0.07 });
+  await expect(ada.client.tasks.create({ prompt: "Go", model: "openai:x" })).rejects.toThrow("no known price");
+  const { id } = await ada.client.tasks.create({ prompt: "Go", max_steps: 10 });
+  const waitsAfter = (steps) =>
+    until(async () => {
+      const task = await ada.client.tasks.get(id);
+      return task.steps === steps && task.waiting_on;
+    });
+  expect(await waitsAfter(1)).toMatchObject({ kind: "budget", until: "2040-03-31T00:00:00.000Z" });
+  expect((await stack.client.tasks.run({ prompt: "Go", max_steps: 1 })).steps).toBe(1);
+
+  await stack.setClock("2040-03-31T00:00:01Z");
+  expect((await waitsAfter(4)).detail).toContain("$0.03 of $0.03 (max_cost_usd_per_day)");
+  await limit({ max_cost_usd_per_day: null });
+  expect((await waitsAfter(5)).detail).toContain("$0.07 of $0.07 (max_cost_usd_per_month)");
+  await stack.setClock("2040-04-01T00:00:01Z");
+  expect((await ada.client.tasks.wait(id)).error.code).toBe("max_steps");
+
+  const calls = async (client, query) => (await client.usage(query)).data.map((row) => row.calls);
+  expect(await calls(ada.client, { group_by: "user" })).toEqual([12]);
+  expect(await calls(stack.client, { group_by: "user" })).toEqual([12, 1]);
+  expect(await calls(stack.client, {})).toEqual([1]);
+  await stack.client.tasks.run({ prompt: "Go", max_steps: 1, budget: { key: "b", max_cost_usd: 1 } });
+  await expect(ada.client.budgets.update("b", { max_cost_usd: 9 })).rejects.toMatchObject({ status: 404 });
+  await stack.setClock("2040-09-01T00:00:00Z");
+  await until(async () => (await stack.sql("select kind from accounts")).length === 1);
+  expect(await stack.client.budgets.get("b")).toEqual({ key: "b", max_cost_usd: 1, spent_usd: 0.01 });
+});
+
+test("max_running applies to the tasks that a user already has, when it is set, raised and lifted", async () => {
+  const answer = latch();
+  const stack = await startApp({ script: () => answer.opened.then(() => "done") });
+  const ada = await member(stack, "ada");
+  const count = async (status) => (await ada.client.tasks.list({ status })).data.length;
+  await stack.request("POST", "/v1/queues/default/pause", {});
+  const tasks = [];
+  for (let n = 0; n < 8; n++) tasks.push(await ada.client.tasks.create({ prompt: "Go" }));
+  for (const [max_running, waiting] of [
+    [5, 3],
+    [2, 6],
+    [4, 4],
+    [null, 0],
+  ]) {
+    await stack.client.users.update(ada.id, { limits: { max_running } });
+    expect(await count("waiting")).toBe(waiting);
+    if (max_running !== 2) continue;
+    await stack.request("POST", "/v1/queues/default/resume", {});
+    await stack.model.request(1);
+  }
+  answer.open();
+  for (const { id } of tasks) expect((await ada.client.tasks.wait(id)).status).toBe("completed");
+  expect(await stack.sql("select * from permits")).toEqual([]);
 });

@@ -8,6 +8,7 @@ import { pruneDeliveries } from "@taskherd/core/outbox/deliveries";
 import { localChore } from "@taskherd/core/outbox/local";
 import { remoteChore } from "@taskherd/core/outbox/remote";
 import { webhookChannel } from "@taskherd/core/outbox/webhook";
+import { openProviderGates } from "@taskherd/core/providers/gate";
 import { fireCronjobs } from "@taskherd/core/schedules/fire";
 import { fireReminders } from "@taskherd/core/schedules/reminders";
 import { forgetAccounts } from "@taskherd/core/spending/forget";
@@ -23,6 +24,7 @@ export const CHORES: Chore[] = [
   fireReminders,
   remoteChore(webhookChannel),
   pruneDeliveries,
+  openProviderGates,
   expireTasks,
   localChore(chatChannel),
   postStatusUpdates,

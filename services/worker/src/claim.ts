@@ -19,6 +19,7 @@ import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
 import { Tab } from "./tab.ts";
 import { TaskContext } from "./task-context.ts";
+import type { Throttle } from "./throttle.ts";
 import { loadWorkflow } from "./workflow-program.ts";
 import type { Workplace } from "./workplace.ts";
 
@@ -30,6 +31,7 @@ export class Claim implements Host {
   readonly task: Claimed;
   readonly run: RunContext;
   readonly tab: Tab;
+  readonly throttle: Throttle;
   readonly done: Promise<void>;
   /** A workflow's own imports replace it. */
   registry: Registry;
@@ -63,6 +65,7 @@ export class Claim implements Host {
     this.core = place.core;
     this.registry = place.registry;
     this.task = task;
+    this.throttle = place.throttle;
     this.tab = new Tab(this, place.balances);
     const info = { id, userId, kind, spec, sessionId, skills: new Set<string>() };
     this.run = {

@@ -1,3 +1,4 @@
+import { MAX_HELD_MS } from "@taskherd/core/providers/turns";
 import type { Entry, EntryData } from "@taskherd/engine/journal";
 
 export type Try = EntryData["model.retried"];
@@ -7,8 +8,6 @@ const TRIES_PER_MODEL = 3;
 const MAX_TRIES = 45;
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 300_000;
-/** A longer back-off suspends the task, so that it holds no slot. */
-const MAX_HELD_MS = 5000;
 
 /** A model has its turn until it fails three times in a row. One that refused for good gets no further turn. */
 export function modelToTry(

@@ -2,15 +2,18 @@ import { pause } from "@taskherd/core/db/lasting-session";
 import { modelFor, referenceTo } from "@taskherd/core/providers/choose";
 import { throughOutages } from "@taskherd/core/tasks/commit";
 import { messageOf } from "@taskherd/engine/errors";
-import type { Entry } from "@taskherd/engine/journal";
+import type { Entry, EntryOf } from "@taskherd/engine/journal";
 import type { ModelFailure, ModelRequest } from "@taskherd/engine/model";
 import type { ModelEffect } from "@taskherd/engine/program";
 import { callModel, type ModelCall } from "@taskherd/models/call";
 import { contextWindowOf } from "@taskherd/models/prices";
 import type { ModelChoice } from "@taskherd/models/providers";
+import { whenAllowed } from "./admission.ts";
 import type { Claim } from "./claim.ts";
 import { afterFailure, modelToTry, type Try } from "./model-retries.ts";
 import { systemPrompt, tokensOfPreamble } from "./prompt/system.ts";
+
+type Prompt = Pick<ModelCall, "system" | "tools" | "options">;
 
 const NO_TOOLS: ModelCall["tools"] = [];
 
@@ -36,31 +39,34 @@ export async function modelStep(
   const model = modelToTry(models, tries, claim.model);
   const choice = choices[models.indexOf(model)] as ModelChoice;
   const prompt = await promptFor(claim, request, choice, model);
-  const refusal = await claim.tab.refusal(key, model, choice);
-  if (refusal) return refusal;
-  if (!(await claim.mayStart(signal))) return undefined;
+  return whenAllowed(claim, { key, model, choice, earlier }, async () => {
+    if (!(await claim.mayStart(signal))) return undefined;
+    const entry = await ask(claim, { key, request }, choice, prompt);
+    if (entry.type === "model.replied") return entry;
+    if (signal.aborted) return undefined;
+    return request.aside?.once ? entry : afterFailure(entry.data, models, tries);
+  });
+}
 
-  const startedAt = performance.now();
-  const onDelta: ModelCall["onDelta"] = request.aside
+async function ask(
+  claim: Claim,
+  { key, request: { messages, aside } }: Omit<ModelEffect, "do">,
+  choice: ModelChoice,
+  prompt: Prompt,
+): Promise<EntryOf<"model.replied"> | EntryOf<"model.failed">> {
+  const onDelta: ModelCall["onDelta"] = aside
     ? undefined
     : (kind, text) => claim.showLive("model.delta", { key, kind, text });
-  const outcome = await callModel({
-    provider: choice.provider,
-    model: choice.model,
-    messages: request.messages,
-    ...prompt,
-    signal,
-    onDelta,
-  });
-  const ms = Math.round(performance.now() - startedAt);
-  if (!("kind" in outcome)) {
-    const data = { key, model, ms, aside: request.aside && (true as const), ...outcome };
-    await claim.tab.add(data);
-    return { type: "model.replied", data };
+  const startedAt = performance.now();
+  const outcome = await callModel({ ...choice, messages, ...prompt, signal: claim.modelSignal, onDelta });
+  const call = { key, model: referenceTo(choice), ms: Math.round(performance.now() - startedAt) };
+  if ("kind" in outcome) {
+    if (outcome.kind === "rate_limit") await claim.throttle.refused(call.model, outcome.retry_after_ms);
+    return { type: "model.failed", data: { ...call, error: outcome } };
   }
-  if (signal.aborted) return undefined;
-  const failed = { key, model, ms, error: outcome };
-  return request.aside?.once ? { type: "model.failed", data: failed } : afterFailure(failed, models, tries);
+  const data = { ...call, aside: aside && (true as const), ...outcome };
+  await claim.tab.add(data);
+  return { type: "model.replied", data };
 }
 
 /** The model and its fallbacks. */
@@ -69,12 +75,7 @@ function choicesFor({ core, task: { spec, kind } }: Claim, { aside }: ModelReque
   return references.map((reference) => modelFor(core, reference, kind));
 }
 
-async function promptFor(
-  claim: Claim,
-  { aside }: ModelRequest,
-  choice: ModelChoice,
-  model: string,
-): Promise<Pick<ModelCall, "system" | "tools" | "options">> {
+async function promptFor(claim: Claim, { aside }: ModelRequest, choice: ModelChoice, model: string): Promise<Prompt> {
   if (aside) return { system: aside.system ?? "", tools: NO_TOOLS, options: aside.options };
   const toolset = claim.toolset();
   const system = await throughOutages(async () => systemPrompt(claim, toolset), claim.signal);

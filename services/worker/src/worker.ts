@@ -11,6 +11,7 @@ import { CHORES } from "./chores.ts";
 import { Intake } from "./intake.ts";
 import { Membership } from "./membership.ts";
 import { balanceReader } from "./tab.ts";
+import { Throttle } from "./throttle.ts";
 
 export interface WorkerOptions extends WorkerTraits {
   graceMs: number;
@@ -45,7 +46,7 @@ export async function startWorker(
   await membership.join();
   const committer = new Committer(core, newId());
   const intake = new Intake(
-    { core, registry, committer, membership, balances: balanceReader(core) },
+    { core, registry, committer, membership, balances: balanceReader(core), throttle: new Throttle(core, membership) },
     traits.queues,
     traits.slots,
   );

@@ -7,6 +7,7 @@ import { toJson } from "../db/storable.ts";
 import { conflict, notFound } from "../errors.ts";
 import { changeConfig } from "../settings/config.ts";
 import { loadProviders } from "./load.ts";
+import { forgetDelays } from "./pauses.ts";
 
 export async function listProviders(core: Core): Promise<ProviderView[]> {
   const saved = await core.db.selectFrom("providers").select("handle").where("amends", "=", false).execute();
@@ -56,6 +57,7 @@ export async function updateProvider(tx: Tx, id: string, { api_key, ...fields }:
     .set({ fields: sql`fields || ${toJson(fields)}::jsonb`, api_key: api_key && tx.cipher.seal(api_key) })
     .where("handle", "=", id)
     .execute();
+  await forgetDelays(tx, id);
   return getProvider(tx, id);
 }
 
@@ -66,6 +68,7 @@ export async function deleteProvider(tx: Tx, id: string): Promise<void> {
   if (deleted.length === 0) {
     throw conflict(`"${id}" comes from the environment. Unset its variables, or PATCH it with {"enabled": false}.`);
   }
+  await forgetDelays(tx, id);
 }
 
 const viewOf = ({ api_key, ...provider }: Provider, source: ProviderView["source"]): ProviderView => ({

@@ -1,6 +1,6 @@
 import type { Tx } from "../core.ts";
 import { hasFunds } from "../spending/verdict.ts";
-import { lockTasks, lockUsers } from "./locked.ts";
+import { type LockedTask, lockTasks, lockUsers } from "./locked.ts";
 import { type Gate, permitOfGate } from "./permits.ts";
 import { saveTasks } from "./save.ts";
 
@@ -29,12 +29,23 @@ export async function openGate(tx: Tx, { user_id, gate }: Gate, firstPage = MAX_
     .where("gate", "=", gate);
   for (let size = firstPage; ; size = Math.min(2 * size, MAX_PAGE)) {
     const page = await waiting.orderBy("priority", "desc").orderBy("id").limit(size).execute();
-    const tasks = (await lockTasks(tx, page)).sort((a, b) => b.row.priority - a.row.priority);
-    for (const task of tasks) {
-      task.endWaits(({ on }) => "gate" in on && on.gate === gate);
-      task.requeue();
-    }
-    await saveTasks(tx, tasks);
+    const tasks = await letThrough(tx, gate, page);
     if (page.length < size || tasks.some(({ row }) => row.gate === gate)) return;
   }
+}
+
+/** Wakes those of these tasks that still wait at the gate. */
+export async function letThrough(
+  tx: Tx,
+  gate: string,
+  chosen: { id: string; user_id: string }[],
+): Promise<LockedTask[]> {
+  const tasks = (await lockTasks(tx, chosen)).filter(({ row }) => row.gate === gate);
+  tasks.sort((a, b) => b.row.priority - a.row.priority);
+  for (const task of tasks) {
+    task.endWaits(({ on }) => "gate" in on && on.gate === gate);
+    task.requeue();
+  }
+  await saveTasks(tx, tasks);
+  return tasks;
 }

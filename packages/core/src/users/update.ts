@@ -1,6 +1,7 @@
 import type { User, UserPatch } from "@taskherd/contract/users";
 import type { Tx } from "../core.ts";
 import { changeConfig } from "../settings/config.ts";
+import { applyLimits } from "../spending/user-limits.ts";
 import { keepAnAdmin } from "./keys.ts";
 import { getUser } from "./users.ts";
 
@@ -13,5 +14,6 @@ export async function updateUser(tx: Tx, userId: string, { limits, ...fields }: 
     .where("id", "=", id)
     .execute();
   if (role === "admin" && fields.role === "member") await keepAnAdmin(tx);
+  if (limits) await applyLimits(tx, id);
   return getUser(tx, id);
 }
