@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { call, calls, startApp, until } from "#harness";
+import { member } from "#harness/users";
 
 const skillText = (name, fields = "") =>
   `---\nname: ${name}\ndescription: About ${name}\n${fields}\n---\nUse {baseDir}.`;
@@ -13,11 +14,6 @@ async function run(stack, steps = [], task = {}, client = stack.client) {
   stack.model.script = [...steps, "done"];
   expect(await client.tasks.run({ prompt: "Go", ...task })).toMatchObject({ status: "completed" });
   return stack.model.requests.at(-1);
-}
-
-async function member(stack) {
-  const { id } = (await stack.request("POST", "/v1/users", { name: "member" })).body;
-  return stack.clientFor((await stack.request("POST", `/v1/users/${id}/keys`, {})).body.key);
 }
 
 test("an installed skill's variables reach only the shell of a run that loaded or attached it, masked", async () => {
@@ -67,7 +63,7 @@ test("an installed skill's variables reach only the shell of a run that loaded o
   expect(attached.system).toContain(`<instructions>\nUse ${pdf.location}.`);
   expect(stack.logs.filter(({ skills }) => skills)).toMatchObject([{ level: 40, skills: ["gone"] }]);
 
-  const other = await member(stack);
+  const { client: other } = await member(stack, "other");
   expect(await other.skills.get(pdf.id)).toMatchObject({ env: { PDF_KEY: "••••••••" }, last_used_at: null });
   await expect(other.skills.delete(pdf.id)).rejects.toMatchObject({ status: 403 });
   await skills.update(pdf.id, { enabled: false });
@@ -101,7 +97,7 @@ test("an agent's skills are listed on its next turn: hidden ones dropped, then t
   expect((await stack.client.skills.get("a3")).error).toMatch(/must begin/);
   expect((await run(stack, [], { tools: [] })).system).not.toMatch(/skill/);
 
-  const other = await member(stack);
+  const { client: other } = await member(stack, "other");
   expect((await other.skills.list()).data).toEqual([]);
   expect(listed(await run(stack, [], {}, other))).toEqual([]);
   const reads = vi.spyOn(stack.core.workspaces, "read");

@@ -4,14 +4,14 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { Stack } from "./stack.ts";
 
-/** A JSON or multipart body. In the latter, `describe` stands in for each file. */
-export async function fieldsOf(request: IncomingMessage, describe: (file: File) => Promise<unknown>) {
+/** A JSON or multipart body. A file is given as its name, type and text. */
+async function fieldsOf(request: IncomingMessage) {
   const type = request.headers["content-type"] ?? "";
   const body = new Response(await buffer(request), { headers: { "content-type": type } });
   if (!type.startsWith("multipart/")) return JSON.parse((await body.text()) || "{}");
   const fields = {};
   for (const [name, value] of await body.formData())
-    fields[name] = typeof value === "string" ? value : await describe(value);
+    fields[name] = typeof value === "string" ? value : `${value.name} ${value.type} ${await value.text()}`;
   return fields;
 }
 
@@ -24,7 +24,7 @@ export class SpeechServer {
   static async start(stack: Stack, transcript: string) {
     const speech = new SpeechServer();
     const server = createServer(async (request, response) => {
-      const body = await fieldsOf(request, async (file) => `${file.name} ${file.type} ${await file.text()}`);
+      const body = await fieldsOf(request);
       speech.requests.push({ path: request.url, key: request.headers.authorization, body });
       const answer = request.url === "/api/chat" ? JSON.stringify({ message: { content: transcript } }) : transcript;
       response.writeHead(speech.status).end(answer);

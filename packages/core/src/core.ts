@@ -29,6 +29,7 @@ export interface CoreOptions {
   /** Whether the demo script stands in while there is no provider. */
   demo: boolean;
   timezone?: string;
+  telegramUrl?: string;
 }
 
 /** What every use case works with. Outside a transaction, each statement commits by itself. */

@@ -15,6 +15,8 @@ import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
 import { dropExpiredTokens } from "@taskherd/core/users/read-tokens";
+import { telegramChannel } from "./telegram/channel.ts";
+import { pollTelegram } from "./telegram/poller.ts";
 
 const upkeep: Chore = { name: "upkeep", everyMs: 30_000, run: async ({ database }) => database.backend.upkeep?.() };
 
@@ -31,6 +33,8 @@ export const CHORES: Chore[] = [
   expireSessions,
   expireFiles,
   forgetAccounts,
+  pollTelegram,
+  remoteChore(telegramChannel),
   forgetWorkers,
   dropExpiredTokens,
   upkeep,

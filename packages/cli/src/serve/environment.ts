@@ -56,6 +56,7 @@ const environment = z.object({
   TASKHERD_ALLOW_HOSTS: z.string().default(""),
   TASKHERD_ALLOW_IMPORTS: z.string().default(""),
   TASKHERD_CORS_ORIGINS: list("").pipe(z.array(origin)),
+  TASKHERD_TELEGRAM_URL: url(/^https?:\/\//, "https://api.telegram.org"),
   LOG_LEVEL: z
     .string()
     .toLowerCase()

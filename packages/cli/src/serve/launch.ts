@@ -132,6 +132,7 @@ export async function coreOptions(role: Role, env: Environment, variables: Varia
     poolSize: env.TASKHERD_DB_POOL,
     leaseMs: Math.round(env.TASKHERD_LEASE_SECONDS * 1000),
     allowHosts: env.TASKHERD_ALLOW_HOSTS,
+    telegramUrl: env.TASKHERD_TELEGRAM_URL,
     encryptionKey: env.TASKHERD_ENCRYPTION_KEY ?? (await keyFrom(keyFiles(env.TASKHERD_DATA_DIR).encryption)),
     previousEncryptionKey: env.TASKHERD_ENCRYPTION_KEY_PREVIOUS,
     providers: providersIn(variables),

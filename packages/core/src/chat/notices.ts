@@ -5,9 +5,9 @@ import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
 import type { LocalChannel } from "../outbox/channel.ts";
 import type { Notice } from "../outbox/enqueue.ts";
 import { ALL_USERS } from "../tasks/announce.ts";
+import { relayNotice } from "../telegram/relay.ts";
 import { filesSentBy } from "./files.ts";
 import { type NewMessage, storeMessage } from "./messages.ts";
-import { relayNotice } from "./relay.ts";
 import { beginSession, findSession, lockOpenSession } from "./sessions.ts";
 import { startTurn } from "./turns.ts";
 

@@ -1,9 +1,9 @@
 import type { Tx } from "../core.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
 import { getRow } from "../tasks/read.ts";
+import { relayReply } from "../telegram/relay.ts";
 import { filesSentBy } from "./files.ts";
 import { type NewMessage, storeMessage } from "./messages.ts";
-import { relayReply } from "./relay.ts";
 import { originOfTurn, type TurnOrigin } from "./turns.ts";
 
 type Said = Pick<NewMessage, "role" | "content" | "metadata">;
@@ -15,7 +15,7 @@ export async function storeReply(tx: Tx, turn: TaskRow): Promise<void> {
   const origin = originOfTurn((await getRow(tx, { id: user_id }, task_id)).spec);
   const files = turn.pending ? [] : await filesSentBy(tx, turn);
   const message = { ...wordsOf(turn, origin), user_id, session_id, task_id, files, source: origin.source };
-  await relayReply(tx, await storeMessage(tx, message));
+  await relayReply(tx, await storeMessage(tx, message), origin);
 }
 
 function wordsOf({ id: task_id, pending, result, error_code, error_message }: TaskRow, { reply }: TurnOrigin): Said {

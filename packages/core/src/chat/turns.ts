@@ -12,6 +12,7 @@ import { cancelTasks, resumeTask } from "../tasks/control.ts";
 import { storeTasks } from "../tasks/create.ts";
 import { draftTask } from "../tasks/draft.ts";
 import { lockTasks, lockUsers } from "../tasks/locked.ts";
+import type { Address } from "../telegram/outgoing.ts";
 import { storeMessage } from "./messages.ts";
 import { beginSession, getSession, lockOpenSession } from "./sessions.ts";
 
@@ -19,6 +20,8 @@ import { beginSession, getSession, lockOpenSession } from "./sessions.ts";
 export type TurnOrigin = {
   /** The channel that it answers on. */
   source: ChatSource;
+  /** On Telegram, the chat that the message came from. */
+  address?: Address;
   /** The metadata of its reply, if it answers a notice and not the user. */
   reply?: JsonObject;
 };
@@ -27,6 +30,7 @@ export const originOfTurn = ({ internal }: TaskSpec): TurnOrigin => (internal ??
 
 export interface UserMessage extends ChatInput {
   source: ChatSource;
+  address?: Address;
   /** What the model reads, if that is more than the message: a quoted text, or the paths of attachments. */
   prompt?: string;
   model?: string;
@@ -40,11 +44,11 @@ const SUPERSEDED = "The user sent a new message instead of approving. It comes n
 
 /** Stores the message and starts the turn that answers it, once the session's earlier turns have ended. */
 export async function sendMessage(tx: Tx, owner: Owner, input: UserMessage): Promise<ChatTurn> {
-  const { message: content, prompt = content, model, source, session_id: _, ...rest } = input;
+  const { message: content, prompt = content, model, source, address, session_id: _, ...rest } = input;
   checkSize("message", content);
   const session = await sessionFor(tx, owner.id, input);
   await refuseApprovals(tx, owner);
-  const task_id = await startTurn(tx, session, { prompt, model }, { source });
+  const task_id = await startTurn(tx, session, { prompt, model }, address ? { source, address } : { source });
   const turn = { session_id: session.id, task_id };
   await storeMessage(tx, { ...rest, ...turn, user_id: owner.id, role: "user", source, content });
   return turn;

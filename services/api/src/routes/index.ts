@@ -14,6 +14,7 @@ import { spendingRoutes } from "./spending.ts";
 import { taskAdminRoutes } from "./task-admin.ts";
 import { taskEventRoutes } from "./task-events.ts";
 import { taskRoutes } from "./tasks.ts";
+import { telegramRoutes } from "./telegram.ts";
 import { toolRoutes } from "./tools.ts";
 import { credentialRoutes, userRoutes } from "./users.ts";
 import { workspaceRoutes } from "./workspace.ts";
@@ -36,6 +37,7 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   taskAdminRoutes,
   taskEventRoutes,
   taskRoutes,
+  telegramRoutes,
   toolRoutes,
   userRoutes,
   workspaceRoutes,

@@ -2,7 +2,7 @@ import { currentTime } from "@taskherd/core/clock";
 import { tagged } from "@taskherd/engine/agent/text";
 import type { Toolset } from "@taskherd/tools/registry/toolset";
 import type { Claim } from "../claim.ts";
-import { ASSISTANT, taskSystem } from "./chat.ts";
+import { ASSISTANT, channelContext, taskSystem } from "./chat.ts";
 import { agentSkills, attachedSkills, availableSkills } from "./skills.ts";
 
 export interface Occasion {
@@ -69,4 +69,5 @@ export const BLOCKS: Block[] = [
   context,
   date,
   language,
+  channelContext,
 ];

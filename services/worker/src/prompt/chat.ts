@@ -1,4 +1,5 @@
 import { openQuestions } from "@taskherd/core/chat/questions";
+import { originOfTurn } from "@taskherd/core/chat/turns";
 import { tagged } from "@taskherd/engine/agent/text";
 import type { Block, Occasion } from "./blocks.ts";
 
@@ -37,3 +38,14 @@ async function describeTaskSystem({ claim, offers }: Occasion): Promise<string> 
   }
   return tagged("task_system", lines.join("\n"));
 }
+
+const TELEGRAM =
+  "The user writes from Telegram, probably on a phone. Keep replies short. Simple Markdown works, but avoid tables. " +
+  "The files that they send are saved in the workspace, and a voice note reaches you as its transcript.";
+const GROUP = " This is a group, where other people read your reply and may have written a <reply-context>.";
+
+export const channelContext: Block = ({ claim: { task } }) => {
+  const { source, address } = originOfTurn(task.spec);
+  if (source !== "telegram") return undefined;
+  return tagged("channel_context", TELEGRAM + (address?.chat_id === address?.account_id ? "" : GROUP));
+};
