@@ -62,6 +62,7 @@ async function draftOf(tx: Tx, job: CronjobRow, limits: UserLimits | undefined):
     cronjob_id: job.id,
     notifies: true,
     limits,
+    modelsChecked: true,
     permits: job.overlap === "allow" ? [] : [{ key: `cronjob:${job.id}`, limit: 1, keptWhileWaiting: true }],
     internal: { signer_id: job.signer_id, attached_skills: job.attached_skills },
   };
@@ -69,11 +70,10 @@ async function draftOf(tx: Tx, job: CronjobRow, limits: UserLimits | undefined):
     return { draft: await draftTask(tx, job.user_id, input, origin) };
   } catch (error) {
     if (error instanceof DatabaseUnavailable || isDeadlock(error)) throw error;
-    // Its model, tool or context has gone since it was saved. A failed task tells the owner, and can be retried.
+    // A tool, context or price has gone since it was saved. A failed task tells the owner, and can be retried.
     const { row, spec } = await draftTask(tx, job.user_id, { prompt: job.name }, { ...origin, limits: {} });
     const kind = input.workflow ? "workflow" : "agent";
-    const otherwise = input.workflow ? "workflow_error" : "agent_failed";
-    const code = /^(model|fallback_models):/.test(messageOf(error)) ? "provider_error" : otherwise;
+    const code = input.workflow ? "workflow_error" : "agent_failed";
     return {
       draft: { row: { ...row, kind, queue: input.queue ?? row.queue }, spec: { ...spec, ...input } },
       refusal: { code, message: `The cronjob could not start its task. ${messageOf(error)}` },

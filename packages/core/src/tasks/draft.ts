@@ -29,6 +29,8 @@ export interface Origin
   journal?: Entry[];
   /** The owner's, from a caller that has read those of many users at once. */
   limits?: UserLimits;
+  /** Its models were checked when it was defined. This process may lack providers that its worker has. */
+  modelsChecked?: true;
 }
 
 /** A checked task that is ready to be stored. */
@@ -48,11 +50,15 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     internal,
     journal,
     limits: known,
+    modelsChecked,
     permits: given = [],
     kind = input.workflow ? "workflow" : "agent",
     ...links
   } = origin;
-  const { name, context, approve_tools } = await checkTask(core, input);
+  const { name, context, approve_tools } = await checkTask(
+    core,
+    modelsChecked ? { ...input, model: undefined, fallback_models: undefined } : input,
+  );
   const spec: TaskSpec = {
     ...input,
     name: input.name ?? name,
