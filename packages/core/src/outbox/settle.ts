@@ -18,11 +18,13 @@ export interface Verdict {
   retry_ms?: number;
 }
 
+export const backoffAfter = (attempts: number): number => FIRST_BACKOFF_MS * 2 ** (attempts - 1);
+
 export function verdictOf({ id, attempts }: Parcel, error: unknown, maxBackoffMs = MAX_BACKOFF_MS): Verdict {
   const failed = { id, attempts, error: messageOf(error).slice(0, MAX_ERROR_LENGTH) };
   if (error instanceof Undeliverable) return failed;
   if (error instanceof RetryLater) return { ...failed, retry_ms: Math.min(error.afterMs, MAX_BACKOFF_MS) };
-  return { ...failed, retry_ms: Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), maxBackoffMs) };
+  return { ...failed, retry_ms: Math.min(backoffAfter(attempts), maxBackoffMs) };
 }
 
 const RETRIES = "v.retry_ms is not null and coalesce(d.failing_since > taskherd_now() - interval '72 hours', true)";

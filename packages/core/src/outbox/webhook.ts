@@ -3,6 +3,7 @@ import { Webhook } from "standardwebhooks";
 import type { Core } from "../core.ts";
 import { NetError } from "../net/guard.ts";
 import { type RemoteChannel, RetryLater, Undeliverable } from "./channel.ts";
+import { backoffAfter } from "./settle.ts";
 import type { WebhookPayload } from "./webhook-rows.ts";
 
 const SECRET_BYTES = 32;
@@ -27,7 +28,7 @@ export function webhookSecretOf(core: Core, userId: string): Promise<string> {
 export const webhookChannel: RemoteChannel<WebhookPayload> = {
   name: "webhook",
   perLane: 32,
-  async send(core, { id, target, created_at, payload: { type, data, signer_id } }, { signal }) {
+  async send(core, { id, target, attempts, created_at, payload: { type, data, signer_id } }, { signal }) {
     const body = JSON.stringify({ type, timestamp: created_at, data });
     const signer = new Webhook(await webhookSecretOf(core, signer_id));
     // Receivers compare this with their own clock, so it is the time of this attempt.
@@ -47,6 +48,6 @@ export const webhookChannel: RemoteChannel<WebhookPayload> = {
     if (response.status === 410) throw new Undeliverable(problem);
     const asked = response.headers["retry-after"] ?? "";
     const waitMs = /^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - sentAt.getTime();
-    throw waitMs >= 1000 ? new RetryLater(problem, waitMs) : new Error(problem);
+    throw waitMs > backoffAfter(attempts) ? new RetryLater(problem, waitMs) : new Error(problem);
   },
 };
