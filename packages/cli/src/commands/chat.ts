@@ -64,7 +64,7 @@ async function converse(client: Client, flags: ChatFlags): Promise<void> {
   note(paint("dim", "/new begins another conversation. Ctrl-C stops a reply, and Ctrl-D leaves."));
   const history: string[] = [];
   const ownTurns = new Set<string | null>();
-  showNews(client, ownTurns).catch(report);
+  await showNews(client, ownTurns);
   for (;;) {
     const line = (await ask(paint("cyan", "you> "), { history }))?.trim();
     if (line === undefined || line === "/exit") return;
@@ -75,13 +75,20 @@ async function converse(client: Client, flags: ChatFlags): Promise<void> {
   }
 }
 
-/** What arrives unasked: reminders, and how tasks have ended. */
-async function showNews(client: Client, ownTurns: ReadonlySet<string | null>): Promise<void> {
-  for await (const { type, data } of client.events()) {
-    if (type === "reminder.due") interject(`${paint("yellow", "Reminder:")} ${inert(data.message)}`);
-    if (type !== "chat.message" || ownTurns.has(data.task_id)) continue;
-    if (data.role === "assistant") interject(textOf(data));
+/** Shows what arrives unasked: reminders, and how tasks have ended. Resolves once it listens. */
+function showNews(client: Client, ownTurns: ReadonlySet<string | null>): Promise<unknown> {
+  async function listen(onConnection: (connected: boolean) => void): Promise<void> {
+    for await (const { type, data } of client.events({}, { onConnection })) {
+      if (type !== "chat.message" || ownTurns.has(data.task_id)) continue;
+      if (data.role === "system") interject(`${paint("yellow", "!")} ${textOf(data)}`);
+      else if (data.role === "assistant") interject(textOf(data));
+    }
   }
+  return new Promise((resolve) =>
+    listen(resolve)
+      .catch(report)
+      .finally(() => resolve(false)),
+  );
 }
 
 const textOf = ({ content, files }: Message): string =>
