@@ -2,6 +2,7 @@ import type { Core } from "@taskherd/core/core";
 import type { Action } from "@taskherd/engine/actions/action";
 import { controlTools } from "./control.ts";
 import { fileTools } from "./files.ts";
+import { recallTools } from "./recall.ts";
 import { scheduleTools } from "./schedules.ts";
 import { sendFileTool } from "./send-file.ts";
 import type { Shell } from "./shell/shell.ts";
@@ -26,6 +27,7 @@ const families = (core: Core, shell: Shell): Action[] => [
   ...webTools({ http: core.http, settings: () => core.config.settings }),
   ...taskTools(core),
   ...scheduleTools(core),
+  ...recallTools(core),
   sendFileTool,
   sleepTool,
   ...controlTools(),

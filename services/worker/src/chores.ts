@@ -4,6 +4,7 @@ import { expireSessions } from "@taskherd/core/chat/sessions";
 import { postStatusUpdates } from "@taskherd/core/chat/status-updates";
 import type { Chore } from "@taskherd/core/chore";
 import { forgetWorkers } from "@taskherd/core/fleet/heartbeat";
+import { extractFacts } from "@taskherd/core/memory/extraction";
 import { pruneDeliveries } from "@taskherd/core/outbox/deliveries";
 import { localChore } from "@taskherd/core/outbox/local";
 import { remoteChore } from "@taskherd/core/outbox/remote";
@@ -11,6 +12,7 @@ import { webhookChannel } from "@taskherd/core/outbox/webhook";
 import { openProviderGates } from "@taskherd/core/providers/gate";
 import { fireCronjobs } from "@taskherd/core/schedules/fire";
 import { fireReminders } from "@taskherd/core/schedules/reminders";
+import { indexForSearch } from "@taskherd/core/search/indexer";
 import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
@@ -32,6 +34,8 @@ export const CHORES: Chore[] = [
   postStatusUpdates,
   expireSessions,
   expireFiles,
+  extractFacts,
+  indexForSearch,
   forgetAccounts,
   pollTelegram,
   remoteChore(telegramChannel),

@@ -33,6 +33,7 @@ export async function storeMessage(tx: Tx, given: NewMessage): Promise<MessageRo
     .values({ ...fields, id, content: storable(given.content), files: toJson(files), metadata: toJson(metadata) })
     .returningAll()
     .executeTakeFirstOrThrow();
+  await tx.db.insertInto("unindexed_messages").values({ id }).execute();
   await touchSession(tx, row);
   tx.afterCommit(() => {
     // Only the id, since a message can be longer than a hint.

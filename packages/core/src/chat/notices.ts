@@ -4,7 +4,6 @@ import type { Core, Tx } from "../core.ts";
 import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
 import type { LocalChannel } from "../outbox/channel.ts";
 import type { Notice } from "../outbox/enqueue.ts";
-import { ALL_USERS } from "../tasks/announce.ts";
 import { relayNotice } from "../telegram/relay.ts";
 import { filesSentBy } from "./files.ts";
 import { type NewMessage, storeMessage } from "./messages.ts";
@@ -18,12 +17,9 @@ export const chatChannel: LocalChannel<Notice> = {
   name: "chat",
   async deliver(tx, { user_id, payload: notice }) {
     if (notice.type === "reminder.due") {
-      const { id, name = null, message: content } = notice.data;
-      const metadata = { type: "reminder", reminder_id: id, name };
+      const { message: content, ...reminder } = notice.data;
+      const metadata = { type: "reminder", reminder_id: reminder.id, name: reminder.name ?? null, reminder };
       await postNotice(tx, await sessionForNotice(tx, user_id), { content, metadata });
-      tx.afterCommit(() => {
-        for (const topic of [user_id, ALL_USERS]) tx.hints.send(topic, { type: "reminder.due", id });
-      });
     } else if (notice.type === "cronjob.message") {
       const { cronjob_id, name, slot, message: content } = notice.data;
       const metadata = { type: "cronjob_message", cronjob_id, name, slot };

@@ -11,6 +11,7 @@ import { FOUNDATION } from "./schema/foundation.ts";
 import { OUTBOX } from "./schema/outbox.ts";
 import { PROVIDERS } from "./schema/providers.ts";
 import { SCHEDULES } from "./schema/schedules.ts";
+import { SEARCH } from "./schema/search.ts";
 import { SKILLS } from "./schema/skills.ts";
 import { SPENDING } from "./schema/spending.ts";
 import { TASKS } from "./schema/tasks.ts";
@@ -30,6 +31,7 @@ const MIGRATIONS: Record<string, string[]> = {
     SCHEDULES,
     CONTEXTS,
     CHAT,
+    SEARCH,
     SKILLS,
     TELEGRAM,
   ],

@@ -2,6 +2,7 @@ import type { TaskSpec } from "@taskherd/engine/journal";
 import { storeReply } from "../chat/replies.ts";
 import type { Tx } from "../core.ts";
 import { isAny } from "../db/sql.ts";
+import { storeFacts } from "../memory/extraction.ts";
 import type { LockedTask } from "../tasks/locked.ts";
 import { viewOf } from "../tasks/view.ts";
 import { enqueue, type Notice, type Outgoing, toChat } from "./enqueue.ts";
@@ -9,8 +10,12 @@ import { toWebhook } from "./webhook-rows.ts";
 
 /** Called, in the transaction that saves them, with the tasks marked `notifies` that have just paused or ended. */
 export async function writeTaskNotices(tx: Tx, all: LockedTask[]): Promise<void> {
-  for (const { row } of all) if (row.kind === "chat") await storeReply(tx, row);
-  const tasks = all.filter(({ row }) => row.kind !== "chat");
+  const tasks: LockedTask[] = [];
+  for (const task of all) {
+    if (task.row.kind === "chat") await storeReply(tx, task.row);
+    else if (task.row.kind === "extraction") await storeFacts(tx, task.row);
+    else tasks.push(task);
+  }
   if (tasks.length === 0) return;
   const ids = tasks.map(({ row }) => row.id);
   const found = await tx.db.selectFrom("task_specs").select(["id", "spec"]).where(isAny("id", ids)).execute();

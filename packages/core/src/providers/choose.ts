@@ -14,7 +14,8 @@ export function modelFor(
       "No model provider is set up. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or add one at /v1/providers.",
     );
   }
-  const preferred = (kind !== "chat" && settings.tasks.defaultProvider) || settings.chat.provider;
+  const preferred =
+    (kind !== "chat" && kind !== "extraction" && settings.tasks.defaultProvider) || settings.chat.provider;
   return resolveModel(providers, reference || preferred || options.model);
 }
 

@@ -7,6 +7,7 @@ import type { StoredWait } from "../db/schema/tasks.ts";
 import { isAny } from "../db/sql.ts";
 import { conflict, forbidden, invalid } from "../errors.ts";
 import type { Owner } from "../owner.ts";
+import { unindexTasks } from "../search/rows.ts";
 import { checkSize } from "./checks.ts";
 import { type LockedTask, lockOwnTask, lockTasks } from "./locked.ts";
 import { getTask } from "./read.ts";
@@ -102,4 +103,5 @@ export async function deleteTasks(tx: Tx, ids: string[]): Promise<void> {
   await tx.db.deleteFrom("task_specs").where(isAny("id", ids)).execute();
   await tx.db.deleteFrom("journal").where(isAny("task_id", ids)).execute();
   await forgetKeys(tx, ids);
+  await unindexTasks(tx, ids);
 }

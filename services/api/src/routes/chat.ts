@@ -37,7 +37,7 @@ export function chatRoutes(app: App, { core }: Services): void {
     transact(core, (tx) => endSession(tx, owner, params.id)),
   );
 
-  app.get("/v1/files/:id", { schema: { params } }, async ({ owner, params }, reply) => {
-    return sendFile(reply, await openFile(core, owner, params.id));
-  });
+  app.get("/v1/files/:id", { schema: { params } }, async ({ owner, params }, reply) =>
+    sendFile(reply, await openFile(core, owner, params.id)),
+  );
 }

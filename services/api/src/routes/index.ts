@@ -2,9 +2,11 @@ import type { App, Services } from "../types.ts";
 import { chatRoutes } from "./chat.ts";
 import { cronjobRoutes } from "./cronjobs.ts";
 import { deliveryRoutes } from "./deliveries.ts";
+import { eventRoutes } from "./events.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
 import { inputRoutes } from "./inputs.ts";
+import { memoryRoutes } from "./memories.ts";
 import { providerRoutes } from "./providers.ts";
 import { reminderRoutes } from "./reminders.ts";
 import { secretRoutes } from "./secrets.ts";
@@ -25,9 +27,11 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   credentialRoutes,
   cronjobRoutes,
   deliveryRoutes,
+  eventRoutes,
   fleetRoutes,
   healthRoutes,
   inputRoutes,
+  memoryRoutes,
   providerRoutes,
   reminderRoutes,
   secretRoutes,

@@ -1,0 +1,12 @@
+import { userEventQuery as querystring } from "@taskherd/contract/events";
+import { UserFeed } from "@taskherd/core/chat/feed";
+import { EventStream } from "../sse.ts";
+import type { App, Services } from "../types.ts";
+
+export function eventRoutes(app: App, { core, closing }: Services): void {
+  const feed = new UserFeed(core);
+  app.get("/v1/events", { schema: { querystring } }, (request, reply) => {
+    const unfollow = feed.follow(request.owner, new EventStream(reply, closing, () => unfollow()));
+    return reply;
+  });
+}
