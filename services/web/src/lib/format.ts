@@ -1,4 +1,4 @@
-import type { Task, Usage } from "@taskherd/contract/tasks";
+import type { Task, Usage, WaitingOn } from "@taskherd/contract/tasks";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -61,3 +61,6 @@ export const sentence = (word: string): string => word.charAt(0).toUpperCase() +
 export const oneLine = (text: string): string => text.trimStart().slice(0, 200).replace(/\s+/g, " ");
 export const titleOf = (task: Task): string => task.name ?? oneLine(task.prompt ?? sentence(task.kind));
 export const pretty = (value: unknown): string => JSON.stringify(value, null, 2);
+export const modelName = (model: string): string => model.slice(model.indexOf(":") + 1);
+export const reasonOf = ({ kind, detail }: WaitingOn): string =>
+  ["provider", "budget"].includes(kind) ? `Waiting on its ${kind}: ${detail}` : `Waiting for ${detail}`;

@@ -12,8 +12,10 @@ import { Notice, Status } from "../ui/status.tsx";
 import { actionsColumn, type Column, Stacked, Table } from "../ui/table.tsx";
 import { Time } from "../ui/values.tsx";
 
+const EVERY_KIND = "agent,workflow,chat,extraction";
+
 const tasksLink = (query: Record<string, string>, label: string): ReactNode => (
-  <Link href={`/tasks?${new URLSearchParams(query)}`} className="link">
+  <Link href={`/tasks?${new URLSearchParams({ ...query, kind: EVERY_KIND })}`} className="link">
     {label}
   </Link>
 );
@@ -67,8 +69,7 @@ const WORKER_COLUMNS: Column<Worker>[] = [
     title: "Current tasks",
     width: 7,
     from: "lg",
-    cell: ({ task_ids: ids }) =>
-      ids.length ? tasksLink({ ids: ids.join(), kind: "agent,workflow,chat,extraction" }, "Show") : "–",
+    cell: ({ task_ids: ids }) => (ids.length ? tasksLink({ ids: ids.join() }, "Show") : "–"),
   },
   { title: "Started", width: 6, end: true, from: "xl", cell: (worker) => <Time at={worker.started_at} /> },
   { title: "Heartbeat", width: 6.5, end: true, from: "lg", cell: (worker) => <Time at={worker.last_heartbeat_at} /> },

@@ -2,7 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import clsx from "clsx";
 import { Flag, Hourglass, Layers, Sparkles, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { oneLine } from "../lib/format.ts";
+import { modelName, oneLine } from "../lib/format.ts";
 import { Diff } from "../ui/diff.tsx";
 import { Fold, Labelled } from "../ui/layout.tsx";
 import { Markdown } from "../ui/markdown.tsx";
@@ -30,10 +30,8 @@ export function StepTitle({ step }: { step: Step }): ReactNode {
       <Icon className={clsx(step.failed ? "text-bad" : text, step.end === undefined && "animate-pulse")} />
       {step.failed && <Badge tone="bad">Failed</Badge>}
       <span className="truncate text-muted">
-        <span className="mr-2 font-medium text-ink">
-          {step.kind === "model" ? step.label.slice(step.label.indexOf(":") + 1) : step.label}
-        </span>
-        {gistOf(step)}
+        <span className="mr-1 font-medium text-ink">{step.kind === "model" ? modelName(step.label) : step.label}</span>
+        {` ${gistOf(step)}`}
       </span>
     </span>
   );

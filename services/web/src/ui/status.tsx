@@ -6,16 +6,16 @@ import { sentence } from "../lib/format.ts";
 const TONES = {
   muted: "bg-muted/10 text-muted",
   accent: "bg-accent/10 text-accent",
-  good: "bg-good/10 text-good",
+  good: "bg-fill-good/12 text-good",
   bad: "bg-bad/10 text-bad",
-  warn: "bg-warn/10 text-warn",
+  warn: "bg-fill-warn/15 text-warn",
   busy: "bg-busy/10 text-busy",
 };
 export type Tone = keyof typeof TONES;
 
 const WORDS: [Tone, string[]][] = [
   ["good", ["completed", "delivered", "live", "up", "embedded", "approved", "started"]],
-  ["bad", ["failed", "lost", "down", "rejected", "missed"]],
+  ["bad", ["failed", "lost", "down", "rejected", "missed", "unserved"]],
   ["warn", ["paused", "draining", "pending"]],
   ["busy", ["running"]],
   ["accent", ["waiting"]],

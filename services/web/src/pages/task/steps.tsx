@@ -40,7 +40,7 @@ function Chosen({ step }: { step: Step }): ReactNode {
             Began: exactTime(step.start),
             Tokens: usage && tokenSplit(usage),
             Cost: usage && money(usage.cost_usd),
-            Worker: worker,
+            Worker: worker && <code title={worker}>{worker.slice(-8)}</code>,
           }}
         />
       </div>

@@ -3,7 +3,7 @@ import type { Budget } from "@taskherd/contract/usage";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useData } from "../../lib/data.ts";
-import { count, duration, money, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
+import { count, duration, money, reasonOf, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
 import { api } from "../../lib/session.ts";
 import { useHealth } from "../../lib/shared-data.ts";
 import { FormButton } from "../../ui/dialog.tsx";
@@ -75,7 +75,7 @@ export function Holdup({ task: { status, queue, waiting_on } }: { task: Task }):
   if (waiting_on) {
     return (
       <Notice tone="accent">
-        {waiting_on.detail}{" "}
+        {reasonOf(waiting_on)}{" "}
         {waiting_on.until && (
           <span>
             (due <Time at={waiting_on.until} />)

@@ -1,17 +1,27 @@
 import type { Task } from "@taskherd/contract/tasks";
-import { count, duration, money, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
+import {
+  count,
+  duration,
+  modelName,
+  money,
+  oneLine,
+  reasonOf,
+  sentence,
+  tokenSplit,
+  tokensOf,
+} from "../../lib/format.ts";
 import { Status } from "../../ui/status.tsx";
 import { type Column, Stacked } from "../../ui/table.tsx";
 import { TaskLink, Time } from "../../ui/values.tsx";
 
 function summaryOf(task: Task): string {
-  const why = task.error?.message ?? task.pending?.question ?? task.waiting_on?.detail;
+  const why = task.error?.message ?? task.pending?.question ?? (task.waiting_on && reasonOf(task.waiting_on));
   const origin = [
     task.forked_from ? "Rerun" : sentence(task.trigger),
     `${task.queue} queue`,
     task.kind !== "agent" && task.kind,
   ];
-  return [...origin, why?.slice(0, 200)].filter(Boolean).join(" · ");
+  return why ? oneLine(why) : origin.filter(Boolean).join(" · ");
 }
 
 export const TASK_COLUMNS: Column<Task>[] = [
@@ -23,14 +33,14 @@ export const TASK_COLUMNS: Column<Task>[] = [
       </Stacked>
     ),
   },
-  { title: "Status", width: 8, cell: (task) => <Status of={task.status} /> },
+  { title: "Status", width: 7.5, cell: (task) => <Status of={task.status} /> },
   {
     title: "Model",
-    width: 11,
+    width: 9,
     from: "xl",
     cell: ({ model }) => (
       <span className="text-muted" title={model}>
-        {model ?? "–"}
+        {model ? modelName(model) : "–"}
       </span>
     ),
   },
