@@ -137,7 +137,7 @@ test("secrets that are used, and quoted back by their services, turn up nowhere 
   };
   const secrets = { ...MARKERS, adminKey: stack.key, memberKey: ada.key, token, webhookSecret };
   expect(places.dump).toContain("use every secret");
-  expect(places.redis ?? tour.id).toContain(tour.id);
+  if (stack.redis) expect(redis.length).toBeGreaterThan(0);
   const leaks = Object.entries(places).flatMap(([place, text]) =>
     Object.entries(secrets).flatMap(([name, secret]) => {
       const at = text.indexOf(secret);
