@@ -13,7 +13,8 @@ const BUSY_MS = 100;
 const WAITING = "from deliveries where channel = $1 and lane = '' and status = 'pending'";
 const NEXT = statement<{ ms: number | null }>(
   "next_local_delivery",
-  `select (extract(epoch from min(next_attempt_at) - taskherd_now()) * 1000)::float8 as ms ${WAITING}`,
+  `select (extract(epoch from next_attempt_at - taskherd_now()) * 1000)::float8 as ms
+  ${WAITING} order by next_attempt_at limit 1`,
 );
 const TAKE = statement<Parcel>(
   "take_local_deliveries",

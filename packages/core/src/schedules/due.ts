@@ -21,7 +21,8 @@ interface DueRows<Row> {
 export function dueChore<Row>({ table, waiting, dueAt, bytes, fire }: DueRows<Row>): Chore {
   const next = statement<{ ms: number | null }>(
     `next_of_${table}`,
-    `select (extract(epoch from min(${dueAt}) - taskherd_now()) * 1000)::float8 as ms from ${table} where ${waiting}`,
+    `select (extract(epoch from ${dueAt} - taskherd_now()) * 1000)::float8 as ms
+    from ${table} where ${waiting} order by ${dueAt} limit 1`,
   );
   const take = statement<Row & { now: string }>(
     `take_due_${table}`,

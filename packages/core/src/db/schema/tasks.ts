@@ -70,10 +70,11 @@ create index on tasks (forked_from) where forked_from is not null;
 create index tasks_live_turns on tasks (user_id) where kind = 'chat' and finished_at is null;
 
 -- A user's task queues behind that user's own backlog, but beside the head of anyone else's.
+-- Not min and max: planned while the table is small, they read the whole backlog on every call.
 create function taskherd_next_turn(uuid, text, smallint) returns bigint language plpgsql stable as $$ begin
   return 1 + greatest(0,
-    (select min(turn) from tasks where status = 'queued' and queue = $2 and priority = $3 and turn >= 0),
-    (select max(turn) from tasks where status = 'queued' and queue = $2 and priority = $3 and user_id = $1));
+    (select turn from tasks where status = 'queued' and queue = $2 and priority = $3 and turn >= 0 order by turn limit 1),
+    (select turn from tasks where status = 'queued' and queue = $2 and priority = $3 and user_id = $1 order by turn desc limit 1));
 end $$;
 
 create table task_specs (
