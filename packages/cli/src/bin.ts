@@ -4,6 +4,7 @@ import { description, version } from "../../../package.json" with { type: "json"
 import { chatCommand } from "./commands/chat.ts";
 import { cronjobCommands } from "./commands/cronjobs.ts";
 import { fleetCommands } from "./commands/fleet.ts";
+import { operateCommands } from "./commands/operate.ts";
 import { withExamples } from "./commands/options.ts";
 import { reminderCommands } from "./commands/reminders.ts";
 import { runCommand } from "./commands/run.ts";
@@ -31,7 +32,7 @@ const program = new Command("taskherd")
 // What is heavy is imported inside a command's action, so that the others start quickly.
 const GROUPS = {
   "Work:": [runCommand, taskCommands, chatCommand, cronjobCommands, reminderCommands, secretCommands],
-  "Serve:": [serviceCommands],
+  "Serve:": [serviceCommands, operateCommands],
   "Administer:": [fleetCommands, userCommands, keyCommands, settingCommands],
 };
 for (const [heading, commands] of Object.entries(GROUPS)) {

@@ -175,6 +175,9 @@ export function createClient(options: ClientOptions = {}) {
       test: (id: string, input: ProviderTestInput = {}, options?: CallOptions): Promise<ProviderTestResult> =>
         http.act(route`/providers/${id}/test`, input, { timeoutMs: 120_000, ...options }),
     },
+    /** Has the server write a backup into its data folder. */
+    backUp: (options?: CallOptions): Promise<{ path: string }> =>
+      http.act("/backups", {}, { timeoutMs: 3_600_000, ...options }),
     health: getter<Health>("/health"),
     workers: { list: lister<Worker>("/workers") },
     queues: {

@@ -1,5 +1,6 @@
 import type { Provider } from "@taskherd/contract/providers";
 import type { Logger } from "pino";
+import type { Registry } from "prom-client";
 import type { Database, Queries } from "./db/database.ts";
 import type { Hints } from "./db/hints.ts";
 import type { Cipher } from "./encryption/cipher.ts";
@@ -38,6 +39,7 @@ export interface Core extends Queries {
   /** Names this process's connections. */
   processName: string;
   log: Logger;
+  metrics: Registry;
   database: Database;
   hints: Hints;
   wakeups: Wakeups;

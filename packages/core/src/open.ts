@@ -1,5 +1,6 @@
 import type { Published } from "@taskherd/contract/tools";
 import type { Logger } from "pino";
+import { Registry } from "prom-client";
 import type { Core, CoreOptions } from "./core.ts";
 import type { Backend } from "./db/backend.ts";
 import { Database } from "./db/database.ts";
@@ -10,6 +11,7 @@ import { openPostgres } from "./db/postgres.ts";
 import { newId } from "./db/sql.ts";
 import { unlock } from "./encryption/unlock.ts";
 import { Catalogue } from "./fleet/catalogue.ts";
+import { addProcessGauges } from "./fleet/gauges.ts";
 import { GuardedHttp } from "./net/http.ts";
 import { postgresTransport, redisTransport } from "./queue/transport.ts";
 import { Wakeups } from "./queue/wakeups.ts";
@@ -30,7 +32,7 @@ export async function openCore(options: CoreOptions, log: Logger, published: () 
   const processName = `taskherd ${newId()}`;
   const backend = await openBackend(options, processName);
   const database = new Database(backend);
-  const core = { ...database.queries, options, processName, log, database } as Core;
+  const core = { ...database.queries, options, processName, log, database, metrics: new Registry() } as Core;
   try {
     await migrate(backend, { withQueueTables: !options.redisUrl });
     core.cipher = await unlock(core);
@@ -40,6 +42,7 @@ export async function openCore(options: CoreOptions, log: Logger, published: () 
     core.hints = new Hints(database, log);
     const transport = options.redisUrl ? await redisTransport(options.redisUrl, log) : postgresTransport(backend);
     core.wakeups = new Wakeups(transport, log, options.leaseMs);
+    addProcessGauges(core);
     core.config = new Config(core);
     await core.config.start();
     return core;

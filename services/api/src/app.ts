@@ -1,7 +1,9 @@
 import swagger from "@fastify/swagger";
+import { context, propagation, ROOT_CONTEXT } from "@opentelemetry/api";
 import { LIMITS } from "@taskherd/contract/limits";
 import type { Core } from "@taskherd/core/core";
 import { notFound } from "@taskherd/core/errors";
+import { addFleetGauges } from "@taskherd/core/fleet/gauges";
 import { TaskWatcher } from "@taskherd/core/tasks/watch";
 import type { Registry } from "@taskherd/tools/registry/registry";
 import Fastify from "fastify";
@@ -51,6 +53,10 @@ export async function buildApi(core: Core, registry: Registry, options: ApiOptio
   });
   await allowOrigins(app, options.corsOrigins);
   requireKeys(app, core);
+  app.addHook("preHandler", ({ headers }, _reply, done) =>
+    headers.traceparent ? context.with(propagation.extract(ROOT_CONTEXT, headers), done) : done(),
+  );
+  addFleetGauges(core);
 
   await app.register(swagger, {
     transform: jsonSchemaTransform,

@@ -19,6 +19,7 @@ import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
 import { Tab } from "./tab.ts";
 import { TaskContext } from "./task-context.ts";
+import { inClaimSpan, inStepSpan } from "./telemetry/spans.ts";
 import type { Throttle } from "./throttle.ts";
 import { loadWorkflow } from "./workflow-program.ts";
 import type { Workplace } from "./workplace.ts";
@@ -129,7 +130,9 @@ export class Claim implements Host {
       const newest = Math.max(this.#place.committer.configVersion, this.core.config.version);
       if (newest > this.#configVersion) await this.#readConfig(newest);
       const step = (run: RunContext): Promise<Entry | undefined> =>
-        effect.do === "model" ? modelStep(this, effect, earlier) : actionStep(this, effect, earlier, run);
+        inStepSpan(effect, () =>
+          effect.do === "model" ? modelStep(this, effect, earlier) : actionStep(this, effect, earlier, run),
+        );
       const entry = await (this.context ? this.context.perform(effect, step) : step(this.run));
       if (!entry || this.#stored.has(entry)) return entry;
       return seal(entry, this.run.secrets);
@@ -143,6 +146,7 @@ export class Claim implements Host {
   }
 
   async commit(given: Entry[], outcome?: Outcome): Promise<Entry[]> {
+    for (const entry of given) this.#place.meters.countStep(entry, (tool) => Boolean(this.toolset().find(tool)));
     const entries = this.#stored.size > 0 ? given.filter((entry) => !this.#stored.delete(entry)) : given;
     if (entries.length === 0 && !outcome) return [];
     this.isLettingGo = outcome !== undefined;
@@ -203,7 +207,8 @@ export class Claim implements Host {
     this.#runner = runner;
     this.#early?.(runner);
     const stopClock = this.#limitDuration(runner);
-    await runner.run().finally(stopClock);
+    const outcome = await inClaimSpan(task, () => runner.run()).finally(stopClock);
+    this.#place.meters.countOutcome(task, outcome);
   }
 
   async #readConfig(version: number): Promise<void> {

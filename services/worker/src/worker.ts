@@ -11,6 +11,7 @@ import { CHORES } from "./chores.ts";
 import { Intake } from "./intake.ts";
 import { Membership } from "./membership.ts";
 import { balanceReader } from "./tab.ts";
+import { Meters } from "./telemetry/meters.ts";
 import { Throttle } from "./throttle.ts";
 
 export interface WorkerOptions extends WorkerTraits {
@@ -46,7 +47,15 @@ export async function startWorker(
   await membership.join();
   const committer = new Committer(core, newId());
   const intake = new Intake(
-    { core, registry, committer, membership, balances: balanceReader(core), throttle: new Throttle(core, membership) },
+    {
+      core,
+      registry,
+      committer,
+      membership,
+      balances: balanceReader(core),
+      throttle: new Throttle(core, membership),
+      meters: new Meters(core),
+    },
     traits.queues,
     traits.slots,
   );

@@ -4,6 +4,7 @@ import type { Account, Balance } from "@taskherd/core/spending/accounts";
 import type { Committer } from "@taskherd/core/tasks/commit";
 import type { Registry } from "@taskherd/tools/registry/registry";
 import type { Membership } from "./membership.ts";
+import type { Meters } from "./telemetry/meters.ts";
 import type { Throttle } from "./throttle.ts";
 
 /** What the claims of one worker share. */
@@ -13,6 +14,7 @@ export interface Workplace {
   committer: Committer;
   membership: Membership;
   throttle: Throttle;
+  meters: Meters;
   balances: Batcher<Account, Balance>;
   /** The one task here that has outlived several workers and got no further since. */
   suspect?: string;

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { isTimeZone } from "@taskherd/contract/settings";
 import type { Core, CoreOptions } from "@taskherd/core/core";
 import { StartupError } from "@taskherd/core/errors";
+import { addSlotGauge } from "@taskherd/core/fleet/gauges";
 import { closeCore, openCore } from "@taskherd/core/open";
 import { ensureAdmin } from "@taskherd/core/users/first-admin";
 import { messageOf } from "@taskherd/engine/errors";
@@ -64,6 +65,8 @@ export async function launch({
     for (const stopPart of stops.splice(0).reverse()) await stopPart();
   };
   try {
+    if (variables.OTEL_EXPORTER_OTLP_ENDPOINT || variables.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT)
+      stops.push((await import("./traces.ts")).exportTraces(version));
     const registry = new Registry(log);
     const options = { ...(await coreOptions(role, env, variables)), ...overrides };
     const core = await openCore(options, log, () => registry.published());
@@ -104,6 +107,11 @@ export async function launch({
       stops.push(() => mcp.close());
       core.config.onChange(() => void mcp.follow(core.config.settings.mcpServers));
       await mcp.follow(core.config.settings.mcpServers);
+      if (role === "worker") addSlotGauge(core, async () => running.worker?.slots() ?? { busy: 0, free: 0 });
+      if (env.TASKHERD_WORKER_PORT !== undefined) {
+        const probes = (await import("@taskherd/api/probes")).buildProbes(core);
+        stops.push((await listen(probes, env.HOST, env.TASKHERD_WORKER_PORT, "TASKHERD_WORKER_PORT")).close);
+      }
       const { startWorker } = await import("@taskherd/worker/worker");
       const traits = { queues: env.TASKHERD_QUEUES, slots: env.TASKHERD_CONCURRENCY, shell: shell.mode };
       running.worker = await startWorker(core, registry, { ...traits, graceMs: env.TASKHERD_GRACE_SECONDS * 1000 });

@@ -37,6 +37,13 @@ const MIGRATIONS: Record<string, string[]> = {
   ],
 };
 
+export const MIGRATION_NAMES = Object.keys(MIGRATIONS);
+
+/** In the order of their making, so that each comes after those it refers to. The database may hold others' too. */
+export const TABLE_NAMES: string[] = Object.values(MIGRATIONS)
+  .flat()
+  .flatMap((part) => part.match(/(?<=^create (?:unlogged )?table )\w+/gm) ?? []);
+
 const MIGRATION_LOCK = 0x7461736b;
 
 /** Brings the schema up to date and returns the migrations that ran. Any number of processes may call it at once. */
@@ -54,7 +61,7 @@ export function migrate(backend: Backend, { withQueueTables }: { withQueueTables
 
 async function migrateOwnTables(client: pg.ClientBase): Promise<string[]> {
   const applied = await appliedMigrations(client);
-  if (Object.keys(MIGRATIONS).every((name) => applied.includes(name))) return [];
+  if (MIGRATION_NAMES.every((name) => applied.includes(name))) return [];
   // Kysely refuses a database that has migrations it does not know, which a newer release may have run.
   const known = { ...Object.fromEntries(applied.map((name) => [name, []])), ...MIGRATIONS };
   const migrations = Object.entries(known).map(([name, parts]) => [name, toMigration(parts)]);
@@ -74,7 +81,7 @@ const toMigration = (parts: string[]): Migration => ({
   },
 });
 
-async function appliedMigrations(client: pg.ClientBase): Promise<string[]> {
+export async function appliedMigrations(client: pg.ClientBase): Promise<string[]> {
   try {
     return (await client.query("select name from kysely_migration")).rows.map(({ name }) => name);
   } catch (error) {

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { type Core, transact } from "../core.ts";
+import { type Core, type CoreOptions, transact } from "../core.ts";
 import type { Queries } from "../db/database.ts";
 import { StartupError } from "../errors.ts";
 import { Cipher, keyOf } from "./cipher.ts";
@@ -9,25 +9,32 @@ const MISMATCH =
   "that key (taskherd start keeps the one it generates in encryption.key in its data folder). To change keys, set " +
   "TASKHERD_ENCRYPTION_KEY_PREVIOUS to the old one as well.";
 
-/** The cipher for this database, if the key is the right one. Given a previous key, it reseals all that one sealed. */
+type Keys = Pick<CoreOptions, "encryptionKey" | "previousEncryptionKey">;
+
+/** The cipher for this database, if the key is the right one. */
 export async function unlock(core: Core): Promise<Cipher> {
-  const { encryptionKey, previousEncryptionKey } = core.options;
-  const { key_salt: salt } = await core.db.selectFrom("config").select("key_salt").executeTakeFirstOrThrow();
-  const previous = previousEncryptionKey === undefined ? undefined : await keyOf(previousEncryptionKey, salt);
-  const cipher = new Cipher(await keyOf(encryptionKey, salt), previous);
-  const resealed = await transact(core, async (tx) => {
-    // The first process decides the key. The row's lock makes the others wait for it, and for a rotation.
-    const claim = tx.db.updateTable("config").set({ key_check: sql`coalesce(key_check, ${cipher.seal("taskherd")})` });
-    const { key_check: check } = await claim.returning("key_check").executeTakeFirstOrThrow();
-    if (!cipher.canOpen(check ?? "")) throw new StartupError(MISMATCH);
-    return previous && resealAll(tx, cipher);
-  });
-  if (previous) core.log.info({ resealed }, "Every stored secret is sealed with TASKHERD_ENCRYPTION_KEY");
+  const { cipher, resealed } = await transact(core, (tx) => adoptKey(tx, core.options));
+  if (resealed !== undefined) core.log.info({ resealed }, "Every stored secret is sealed with TASKHERD_ENCRYPTION_KEY");
   return cipher;
 }
 
+/** Call inside a transaction. Given a previous key, it reseals all that one sealed. */
+export async function adoptKey(
+  { db }: Pick<Queries, "db">,
+  keys: Keys,
+): Promise<{ cipher: Cipher; resealed?: number }> {
+  const { key_salt: salt } = await db.selectFrom("config").select("key_salt").executeTakeFirstOrThrow();
+  const previous = keys.previousEncryptionKey === undefined ? undefined : await keyOf(keys.previousEncryptionKey, salt);
+  const cipher = new Cipher(await keyOf(keys.encryptionKey, salt), previous);
+  // The first process decides the key. The row's lock makes the others wait for it, and for a rotation.
+  const claim = db.updateTable("config").set({ key_check: sql`coalesce(key_check, ${cipher.seal("taskherd")})` });
+  const { key_check: check } = await claim.returning("key_check").executeTakeFirstOrThrow();
+  if (!cipher.canOpen(check ?? "")) throw new StartupError(MISMATCH);
+  return { cipher, resealed: previous && (await resealAll(db, cipher)) };
+}
+
 /** Gives the number of values that changed. */
-async function resealAll({ db }: Queries, cipher: Cipher): Promise<number> {
+async function resealAll(db: Queries["db"], cipher: Cipher): Promise<number> {
   const columns = await sql<{ table_name: string; column_name: string; domain_name: string }>`
     select table_name, column_name, domain_name from information_schema.columns
     where table_schema = current_schema() and domain_name in ('sealed', 'sealed_json')

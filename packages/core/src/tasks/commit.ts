@@ -166,7 +166,8 @@ export async function throughOutages<T>(attempt: () => Promise<T>, signal: Abort
     try {
       return await attempt();
     } catch (error) {
-      if (!(error instanceof DatabaseUnavailable) || signal.aborted) throw error;
+      if (!(error instanceof DatabaseUnavailable)) throw error;
+      if (signal.aborted) throw new ClaimLost();
       await pause(RETRY_MS);
     }
   }

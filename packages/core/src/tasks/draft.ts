@@ -9,6 +9,7 @@ import { checkPrices } from "../spending/check-prices.ts";
 import { hashOfMetadata } from "../spending/ledger.ts";
 import { limitsOf } from "../users/limits.ts";
 import { checkTask } from "./checks.ts";
+import { withTrace } from "./tracing.ts";
 
 /** No caller can name this queue. Workers that serve the default queue keep a few slots for it. */
 export const CHAT_QUEUE = "_chat";
@@ -59,6 +60,7 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     core,
     modelsChecked ? { ...input, model: undefined, fallback_models: undefined } : input,
   );
+  const id = newId();
   const spec: TaskSpec = {
     ...input,
     name: input.name ?? name,
@@ -66,7 +68,7 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     model: input.model ?? context?.model,
     max_steps: input.max_steps ?? context?.max_steps ?? DEFAULT_MAX_STEPS,
     max_duration_seconds: input.max_duration_seconds ?? core.config.settings.tasks.maxDurationMinutes * 60,
-    internal,
+    internal: withTrace(internal, id),
   };
   const permits = [...given];
   if (input.concurrency) permits.push({ key: `key:${input.concurrency.key}`, limit: input.concurrency.limit });
@@ -74,7 +76,7 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
   const { max_running } = limits;
   if (max_running && kind !== "chat") permits.push({ key: RUNNING_PERMIT, limit: max_running });
   const row: Draft["row"] = {
-    id: newId(),
+    id,
     user_id: userId,
     kind,
     trigger: "user",

@@ -1,4 +1,5 @@
 import type { App, Services } from "../types.ts";
+import { backupRoutes } from "./backups.ts";
 import { chatRoutes } from "./chat.ts";
 import { cronjobRoutes } from "./cronjobs.ts";
 import { deliveryRoutes } from "./deliveries.ts";
@@ -7,6 +8,7 @@ import { fleetRoutes } from "./fleet.ts";
 import { healthRoutes } from "./health.ts";
 import { inputRoutes } from "./inputs.ts";
 import { memoryRoutes } from "./memories.ts";
+import { metricRoutes } from "./metrics.ts";
 import { providerRoutes } from "./providers.ts";
 import { reminderRoutes } from "./reminders.ts";
 import { secretRoutes } from "./secrets.ts";
@@ -23,6 +25,7 @@ import { workspaceRoutes } from "./workspace.ts";
 
 export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   // One a line, by name.
+  backupRoutes,
   chatRoutes,
   credentialRoutes,
   cronjobRoutes,
@@ -30,6 +33,7 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   eventRoutes,
   fleetRoutes,
   healthRoutes,
+  metricRoutes,
   inputRoutes,
   memoryRoutes,
   providerRoutes,
