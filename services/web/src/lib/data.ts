@@ -7,6 +7,7 @@ import {
   useQuery,
 } from "@tanstack/react-query";
 import type { Page } from "@taskherd/contract/common";
+import { useState } from "react";
 import { refreshSeconds } from "./preferences.ts";
 
 // The client retries by itself, and a server on this machine answers even when the browser is offline.
@@ -18,6 +19,8 @@ export const queries = new QueryClient({
 export type Key = [topic: "tasks" | "chat" | "polled" | "still", name: string, ...unknown[]];
 
 const MIN_POLL_SECONDS = 5;
+/** A slow answer, such as a count of millions, is asked for less often, so that an open tab cannot load the database. */
+const REST_FACTOR = 40;
 
 function usePolling([topic]: Key): number | false {
   const seconds = Number(refreshSeconds.use());
@@ -25,7 +28,14 @@ function usePolling([topic]: Key): number | false {
 }
 
 export function useData<T>(key: Key, load: () => Promise<T>, options?: Partial<UseQueryOptions<T>>): UseQueryResult<T> {
-  return useQuery({ queryKey: key, queryFn: load, refetchInterval: usePolling(key), ...options });
+  const [tookMs, setTookMs] = useState(0);
+  const interval = usePolling(key);
+  const queryFn = async (): Promise<T> => {
+    const began = performance.now();
+    return load().finally(() => interval && setTookMs(performance.now() - began));
+  };
+  const refetchInterval = interval && Math.max(interval, tookMs * REST_FACTOR);
+  return useQuery({ queryKey: key, queryFn, refetchInterval, ...options });
 }
 
 /** Keeps the old data on the screen while that of a new key loads. */
