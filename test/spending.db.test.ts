@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { DatabaseUnavailable } from "@taskherd/core/db/errors";
+import { expect, type MockInstance, test, vi } from "vitest";
 import { call, latch, startApp, until } from "#harness";
 import { member } from "#harness/users";
 
@@ -77,7 +78,7 @@ test("500 tasks pass their budget by no more than the calls in flight, and raisi
   expect(await budgets.get(key)).toEqual({ key, max_cost_usd: 10, spent_usd: 5.01 });
 });
 
-test("a reply that arrives after its claim is gone reaches the ledger and the budget, but not the journal", async () => {
+test("a reply is paid for once if its claim is gone or its commit is unclear, and a task with no limit asks nothing", async () => {
   const answer = latch();
   const stack = await pricedApp({ script: () => answer.opened.then(() => "late") });
   const { id } = await stack.client.tasks.create({ prompt: "Go", budget: { key: "b", max_cost_usd: 1 } });
@@ -88,6 +89,26 @@ test("a reply that arrives after its claim is gone reaches the ledger and the bu
   await until(async () => (await stack.total()).calls === 1);
   expect((await stack.client.budgets.get("b")).spent_usd).toBe(0.01);
   expect((await stack.events(id)).map(({ type }) => type)).toEqual(["task.started"]);
+
+  const { database } = stack.core;
+  const transaction = database.transaction.bind(database);
+  let lostAnswers = 0;
+  vi.spyOn(database, "transaction").mockImplementation(async (work) => {
+    let run: MockInstance;
+    const result = await transaction((queries) => {
+      run = vi.spyOn(queries, "run");
+      return work(queries);
+    });
+    const charged = run.mock.calls.some(([{ name }]) => name === "charge");
+    if (charged && lostAnswers++ === 0) throw new DatabaseUnavailable("The answer to a commit was lost");
+    return result;
+  });
+  await stack.client.tasks.run({ prompt: "Go", budget: { key: "b", max_cost_usd: 1 } });
+  await until(() => stack.launched[0].worker.slots().busy === 0);
+  expect([lostAnswers, (await stack.total()).calls]).toEqual([1, 2]);
+
+  await stack.sql("drop table accounts, provider_paces, provider_loads, model_pauses");
+  expect((await stack.client.tasks.run({ prompt: "Go" })).result).toBe("late");
 });
 
 test("a user's daily and monthly limits count earlier spending, and end with the period or a raise", async () => {

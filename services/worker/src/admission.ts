@@ -21,23 +21,22 @@ export async function whenAllowed(
 ): Promise<Entry | undefined> {
   const { throttle, tab, task, modelSignal: signal } = claim;
   const waitOn = (on: Wait): Entry => ({ type: "wait.began", data: { key, on } });
-  async function obstacle(): Promise<Entry | undefined> {
+  for (let hadTurn = false; !signal.aborted; hadTurn = true) {
     const paused = await throttle.sitOut(model, signal);
-    return paused ? waitOn(paused) : tab.refusal(key, model, choice);
+    const obstacle = paused ? waitOn(paused) : await tab.refusal(key, model, choice);
+    if (obstacle || !hasLimits(choice.provider)) return obstacle ?? call();
+    const ahead = hadTurn || task.kind === "chat" || earlier.some(isWaitForTurn);
+    const pass = await throttle.passFor(choice.provider, ahead, signal);
+    if (!pass) return signal.aborted ? undefined : waitOn(waitForTurn(choice.provider));
+    try {
+      if (pass.delayMs > 0) await pause(pass.delayMs, signal);
+      // After a 429 it takes a new turn, or all who waited would start at once. Money may have run out too.
+      if (!throttle.mayBePaused(model)) return (await tab.refusal(key, model, choice)) ?? (await call());
+    } finally {
+      pass.giveBack();
+    }
   }
-
-  const early = await obstacle();
-  if (early || !hasLimits(choice.provider)) return early ?? call();
-  const ahead = task.kind === "chat" || earlier.some(isWaitForTurn);
-  const pass = await throttle.passFor(choice.provider, ahead, signal);
-  if (!pass) return signal.aborted ? undefined : waitOn(waitForTurn(choice.provider));
-  try {
-    if (pass.delayMs > 0) await pause(pass.delayMs, signal);
-    // Money can run out, and a 429 come in, while the call waits its turn.
-    return (await obstacle()) ?? (await call());
-  } finally {
-    pass.giveBack();
-  }
+  return undefined;
 }
 
 const isWaitForTurn = (entry: Entry): boolean =>

@@ -38,6 +38,10 @@ export class Throttle {
     core.hints.on(EVERYONE, (hint) => hint.type === MODEL_PAUSED && this.#paused.set(hint.model as string, hint));
   }
 
+  mayBePaused(model: string): boolean {
+    return this.#paused.has(model);
+  }
+
   /** Sits out the model's pause, or gives the wait for one that is too long for that. */
   async sitOut(model: string, signal: AbortSignal): Promise<Wait | undefined> {
     let heldMs = 0;
