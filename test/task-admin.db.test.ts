@@ -1,3 +1,4 @@
+import { tidyTaskSearch } from "@taskherd/core/tasks/stats";
 import { action } from "@taskherd/engine/actions/action";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -109,7 +110,10 @@ test("bulk actions work through every match once, and stats and exports agree", 
   expect(stats.series.reduce((sum, { counts }) => sum + counts.queued, 0)).toBe(620);
 
   expect(await bulk("delete", { retried: true })).toBe(622);
-  expect((await tasks.stats()).total).toBe(623);
+  await tidyTaskSearch.run(stack.core, undefined);
+  const everCreated = { created_after: "2020-01-01T00:00:00Z" };
+  expect([await tasks.stats(), (await tasks.stats()).total]).toEqual([await tasks.stats(everCreated), 623]);
+  expect(await stack.sql("select from task_labels")).toHaveLength(623);
   await expect(tasks.get(ran[1].id)).rejects.toMatchObject({ status: 404 });
   expect(await stack.sql("select from journal where task_id = $1", [ran[1].id])).toEqual([]);
 });
@@ -133,7 +137,7 @@ test("each filter picks its tasks, and retention removes those that ended long a
   await stack.advanceClock(86_400_000);
   const later = await stack.now();
   await tasks.run({ name: "flow", workflow: "nodes: [{ name: a }]" });
-  await tasks.create({ name: "idle", prompt: "Rest", queue: "idle", metadata: { n: "1" } });
+  await tasks.create({ name: "idle", prompt: "Rest: 请休息一下", queue: "idle", metadata: { n: "1" } });
   const names = async (query) => {
     const [list, stats] = await Promise.all(
       ["", "/stats"].map((path) => stack.request("GET", `/v1/tasks${path}?${query}`)),
@@ -143,6 +147,8 @@ test("each filter picks its tasks, and retention removes those that ended long a
   };
   const expected = {
     "status=paused,failed": "broken,parent",
+    "status=paused": "parent",
+    "status=queued": "idle",
     "kind=workflow": "flow",
     "queue=idle": "idle",
     "trigger=agent": "child",
@@ -155,6 +161,9 @@ test("each filter picks its tasks, and retention removes those that ended long a
     "q=cups café": "broken",
     "q=cups rest": "",
     "q=chi": "child",
+    "q=CAFE\u0301's 100%25": "broken",
+    "q=':*!": "",
+    "q=休息": "idle",
     [`created_after=${later}`]: "idle,flow",
     [`created_before=${later}`]: "broken,child,parent",
     "metadata.n=1": "idle,broken",
@@ -168,4 +177,20 @@ test("each filter picks its tasks, and retention removes those that ended long a
   await stack.advanceClock(86_400_000 + 60_000);
   await until(async () => (await stack.request("GET", `/v1/tasks/${broken.id}`)).status === 404);
   expect(await names("")).toBe("idle,flow,child,parent");
+});
+
+test("a word is found on every page, however far back it lies", async () => {
+  const { client } = await startApp();
+  const batch = (word) =>
+    client.tasks.createMany(
+      Array.from({ length: 1000 }, (_, n) => ({ prompt: n % 100 ? "hay" : word, queue: "idle" })),
+    );
+  const made = [];
+  for (const word of ["needle", "hay", "hay", "needle"]) made.push(...(await batch(word)));
+  const wanted = made.filter(({ prompt }) => prompt === "needle").map(({ id }) => id);
+  for (const order of ["oldest", "newest"] as const) {
+    const found = [];
+    for await (const { id } of client.tasks.list({ q: "needle", limit: 4, order })) found.push(id);
+    expect(order === "oldest" ? found : found.reverse()).toEqual(wanted);
+  }
 });

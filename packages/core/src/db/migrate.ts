@@ -14,6 +14,7 @@ import { SCHEDULES } from "./schema/schedules.ts";
 import { SEARCH } from "./schema/search.ts";
 import { SKILLS } from "./schema/skills.ts";
 import { SPENDING } from "./schema/spending.ts";
+import { TASK_SEARCH } from "./schema/task-search.ts";
 import { TASKS } from "./schema/tasks.ts";
 import { TELEGRAM } from "./schema/telegram.ts";
 import { USERS } from "./schema/users.ts";
@@ -24,6 +25,7 @@ const MIGRATIONS: Record<string, string[]> = {
     FOUNDATION,
     USERS,
     TASKS,
+    TASK_SEARCH,
     FLEET,
     PROVIDERS,
     SPENDING,

@@ -11,22 +11,29 @@ export interface PageRequest {
 
 const position = z.tuple([z.iso.datetime(), z.guid()]);
 
-/** One page of rows that have `created_at` and `id`. In a join, name the `table` that has them. */
-export async function readPage<DB, Table extends keyof DB, Row extends { id: string; created_at: string }>(
+/** The query for a page, and for one row more, which tells whether another page follows. */
+export function inPageOrder<DB, Table extends keyof DB, Row>(
   query: SelectQueryBuilder<DB, Table, Row>,
   { limit, cursor, order }: PageRequest,
   table?: string,
-): Promise<Page<Row>> {
+): SelectQueryBuilder<DB, Table, Row> {
   const [time, id] = ["created_at", "id"].map((column) => sql.ref(table ? `${table}.${column}` : column));
   const [beyond, direction] = order === "oldest" ? [sql`>`, sql`asc`] : [sql`<`, sql`desc`];
   if (cursor) {
     const [lastTime, lastId] = decode(cursor);
     query = query.where(sql<boolean>`(${time}, ${id}) ${beyond} (${lastTime}::timestamptz, ${lastId}::uuid)`);
   }
-  const rows = await query
-    .orderBy(sql`${time} ${direction}, ${id} ${direction}`)
-    .limit(limit + 1)
-    .execute();
+  return query.orderBy(sql`${time} ${direction}, ${id} ${direction}`).limit(limit + 1);
+}
+
+/** One page of rows that have `created_at` and `id`. In a join, name the `table` that has them. */
+export async function readPage<DB, Table extends keyof DB, Row extends { id: string; created_at: string }>(
+  query: SelectQueryBuilder<DB, Table, Row>,
+  request: PageRequest,
+  table?: string,
+): Promise<Page<Row>> {
+  const { limit } = request;
+  const rows = await inPageOrder(query, request, table).execute();
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const next = last ? Buffer.from(`${last.created_at} ${last.id}`).toString("base64url") : null;
   return { data: rows.slice(0, limit) as Row[], next_cursor: next };

@@ -1,18 +1,18 @@
 import type { BulkInput, BulkResult } from "@taskherd/contract/task-admin";
-import { ENDED_STATUSES, hasEnded, type TaskFilter, type TaskStatus, taskStatus } from "@taskherd/contract/tasks";
+import { hasEnded, type TaskFilter, taskStatus } from "@taskherd/contract/tasks";
 import type { TaskSpec } from "@taskherd/engine/journal";
-import { sql } from "kysely";
+import { type SelectQueryBuilder, sql } from "kysely";
 import { databaseNow } from "../clock.ts";
 import { type Core, type Tx, transact } from "../core.ts";
-import { readPage } from "../db/paging.ts";
-import { isAny } from "../db/sql.ts";
+import type { Tables } from "../db/tables.ts";
 import { ApiError } from "../errors.ts";
 import type { Owner } from "../owner.ts";
 import { cancelTasks, deleteTasks } from "./control.ts";
 import { storeTasks } from "./create.ts";
 import type { Draft } from "./draft.ts";
+import { matches } from "./filter.ts";
 import { draftFork } from "./fork.ts";
-import { matchingTasks } from "./list.ts";
+import { findTasks } from "./list.ts";
 import { type LockedTask, lockTasks } from "./locked.ts";
 import { readRows } from "./read.ts";
 import { NO_PARENT_WAITS } from "./retention.ts";
@@ -20,17 +20,15 @@ import { NO_PARENT_WAITS } from "./retention.ts";
 /** Each batch holds its users' locks, so it is small enough not to stall their running tasks. */
 const BATCH = 200;
 const SHOWN_REFUSALS = 20;
-const LIVE_STATUSES = taskStatus.options.filter((status) => !hasEnded(status));
 
 type Refusal = NonNullable<BulkResult["refused"]>[number];
 
-/** The matches that the action can apply to. */
-function targets(core: Core, owner: Owner, { action, filter }: BulkInput): ReturnType<typeof matchingTasks> {
-  const among = (statuses: readonly TaskStatus[], defaults?: TaskFilter): ReturnType<typeof matchingTasks> =>
-    matchingTasks(core, owner, { ...defaults, ...filter }).where("status", "in", statuses);
-  if (action === "cancel") return among(LIVE_STATUSES);
-  if (action === "delete") return among(ENDED_STATUSES).where(NO_PARENT_WAITS);
-  return among(ENDED_STATUSES, { status: ["failed", "cancelled"], retried: false });
+/** The filter, narrowed to the tasks that exist by now and that the action can apply to. */
+function narrowed({ action, filter: given }: BulkInput, now: string): TaskFilter {
+  const filter: TaskFilter = action === "retry" ? { status: ["failed", "cancelled"], retried: false, ...given } : given;
+  const status = (filter.status ?? taskStatus.options).filter((each) => hasEnded(each) === (action !== "cancel"));
+  const end = Math.min(Date.parse(now) + 1, filter.created_before ? Date.parse(filter.created_before) : Infinity);
+  return { ...filter, status, created_before: new Date(end).toISOString() };
 }
 
 async function retry(tx: Tx, tasks: LockedTask[]): Promise<Refusal[]> {
@@ -60,15 +58,21 @@ async function apply(tx: Tx, action: BulkInput["action"], tasks: LockedTask[]): 
 
 /** Acts on the tasks that exist when it begins, oldest first, so that a parent is cancelled before it hears of its children. */
 export async function actOnTasks(core: Core, owner: Owner, input: BulkInput): Promise<BulkResult> {
-  const matches = targets(core, owner, input).where("created_at", "<=", await databaseNow(core));
+  const filter = narrowed(input, await databaseNow(core));
+  if (filter.status?.length === 0) return { count: 0, dry_run: input.dry_run ?? false };
+  const targets = ({ db }: Core, ids?: string[]): SelectQueryBuilder<Tables, "tasks", object> =>
+    db
+      .selectFrom("tasks")
+      .where(matches(owner, { ...filter, ids: ids ?? filter.ids }))
+      .$if(input.action === "delete", (query) => query.where(NO_PARENT_WAITS));
   if (input.dry_run) {
-    const { count } = await matches.select(sql<number>`count(*)`.as("count")).executeTakeFirstOrThrow();
+    const { count } = await targets(core).select(sql<number>`count(*)`.as("count")).executeTakeFirstOrThrow();
     return { count, dry_run: true };
   }
   const result: BulkResult = { count: 0, dry_run: false };
   let cursor: string | undefined;
   do {
-    const page = await readPage(matches.select(["id", "user_id", "created_at"]), {
+    const page = await findTasks(core, owner, filter, {
       limit: BATCH,
       cursor,
       order: "oldest",
@@ -76,10 +80,7 @@ export async function actOnTasks(core: Core, owner: Owner, input: BulkInput): Pr
     const { count, refusals } = await transact(core, async (tx) => {
       const locked = await lockTasks(tx, page.data);
       // Another request may have got there first.
-      const still = await targets(tx, owner, input)
-        .where(isAny("id", idsOf(locked)))
-        .select("id")
-        .execute();
+      const still = await targets(tx, idsOf(locked)).select("id").execute();
       const ids = new Set(still.map(({ id }) => id));
       const tasks = locked.filter(({ row }) => ids.has(row.id));
       return { count: tasks.length, refusals: await apply(tx, input.action, tasks) };

@@ -1,4 +1,5 @@
 import type { Pending, ResumeInput, Task } from "@taskherd/contract/tasks";
+import { sql } from "kysely";
 import { currentTime } from "../clock.ts";
 import type { Tx } from "../core.ts";
 import { EVERYONE } from "../db/hints.ts";
@@ -99,6 +100,11 @@ export async function deleteTask(tx: Tx, owner: Owner, id: string): Promise<void
 
 /** The caller has made sure that they have ended. The usage ledger keeps what they spent. */
 export async function deleteTasks(tx: Tx, ids: string[]): Promise<void> {
+  await sql`
+    delete from task_labels l using tasks t join task_specs s using (id), jsonb_each_text(s.metadata)
+    where ${isAny("t.id", ids)} and (l.label, l.created_at, l.id) = (taskherd_label(key, value), t.created_at, t.id)`.execute(
+    tx.db,
+  );
   await tx.db.deleteFrom("tasks").where(isAny("id", ids)).execute();
   await tx.db.deleteFrom("task_specs").where(isAny("id", ids)).execute();
   await tx.db.deleteFrom("journal").where(isAny("task_id", ids)).execute();

@@ -12,6 +12,7 @@ import { lockTasks, lockUsers } from "./locked.ts";
 import { readTasks } from "./read.ts";
 import { saveTasks } from "./save.ts";
 import { viewOf } from "./view.ts";
+import { searchableWords } from "./words.ts";
 
 export interface Submission {
   draft: Draft;
@@ -25,9 +26,12 @@ const INSERT = statement<{ now: string }>(
     select * from rows from (json_to_recordset($1) as (
       id uuid, user_id uuid, kind text, trigger text, queue text, priority smallint, depth smallint, parent_id uuid,
       forked_from uuid, cronjob_id uuid, session_id uuid, metadata_hash uuid, notifies boolean, permits json,
-      status text, spec json, metadata jsonb)) with ordinality
+      status text, spec json, metadata jsonb, words tsvector)) with ordinality
   ), specs as (
-    insert into task_specs (id, user_id, spec, metadata) select id, user_id, spec, metadata from drafts
+    insert into task_specs (id, user_id, spec, metadata, words) select id, user_id, spec, metadata, words from drafts
+  ), labels as (
+    insert into task_labels
+    select taskherd_label(key, value), taskherd_now(), id, user_id from drafts, jsonb_each_text(metadata) where value is not null
   ), inserted as (
     insert into tasks (id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id,
       session_id, metadata_hash, notifies, permits, status, turn)
@@ -93,7 +97,13 @@ export async function submitTasks(core: Core, submissions: Submission[]): Promis
 async function insert(core: Core, drafts: Draft[]): Promise<Task[]> {
   const rows = drafts.map((draft) => {
     const status = isPlain(draft) ? ("queued" as const) : ("waiting" as const);
-    return { ...draft.row, status, spec: draft.spec, metadata: draft.spec.metadata };
+    return {
+      ...draft.row,
+      status,
+      spec: draft.spec,
+      metadata: draft.spec.metadata,
+      words: searchableWords(draft.spec),
+    };
   });
   const [{ now } = { now: "" }] = await core.run(INSERT, [toJson(rows)]);
   announce(core, rows);

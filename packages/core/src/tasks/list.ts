@@ -1,57 +1,53 @@
 import type { Page } from "@taskherd/contract/common";
 import type { Task, TaskFilter, TaskListQuery } from "@taskherd/contract/tasks";
-import type { TaskSpec } from "@taskherd/engine/journal";
-import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
+import { type SelectQueryBuilder, sql } from "kysely";
 import type { Core } from "../core.ts";
-import { mapPage, readPage } from "../db/paging.ts";
-import { asId, isAny } from "../db/sql.ts";
+import { inPageOrder, type PageRequest, readPage } from "../db/paging.ts";
+import type { TaskRow } from "../db/schema/tasks.ts";
 import type { Tables } from "../db/tables.ts";
-import { type Owner, ownedBy } from "../owner.ts";
-import { CLAIM_MS, viewOfFull } from "./read.ts";
+import type { Owner } from "../owner.ts";
+import { allOf, type Condition, hasWords, matches, ofSort, restrictions, selectors, statusesOf } from "./filter.ts";
+import { readTasks } from "./read.ts";
 
-const inSpec = (condition: RawBuilder<unknown>): RawBuilder<boolean> =>
-  sql`exists (select from task_specs s where s.id = tasks.id and ${condition})`;
+export type Found = Pick<TaskRow, "id" | "user_id" | "created_at">;
+type Finder = SelectQueryBuilder<Tables, "tasks", Found>;
 
-/** The owner's tasks that match, with no column selected yet. */
-export function matchingTasks(
-  core: Core,
-  owner: Owner,
-  filter: TaskFilter,
-): SelectQueryBuilder<Tables, "tasks", object> {
-  const {
-    ids,
-    status,
-    kind = ["agent", "workflow"],
-    retried,
-    q,
-    created_after,
-    created_before,
-    metadata = {},
-  } = filter;
-  let query = core.db.selectFrom("tasks").where(ownedBy(owner)).where("kind", "in", kind);
-  if (ids) query = query.where(isAny("id", ids.map(asId)));
-  if (status) query = query.where("status", "in", status);
-  for (const column of ["queue", "trigger", "model", "error_code"] as const) {
-    if (filter[column] !== undefined) query = query.where(column, "=", filter[column]);
-  }
-  for (const column of ["parent_id", "cronjob_id", "session_id"] as const) {
-    if (filter[column] !== undefined) query = query.where(column, "=", asId(filter[column]));
-  }
-  if (created_after) query = query.where("created_at", ">=", created_after);
-  if (created_before) query = query.where("created_at", "<", created_before);
-  if (retried !== undefined) {
-    query = query.where(sql<boolean>`exists (select from tasks f where f.forked_from = tasks.id) = ${retried}`);
-  }
-  if (q) query = query.where(inSpec(sql`strpos(lower(concat(spec->>'name', ' ', spec->>'prompt')), lower(${q})) > 0`));
-  for (const [key, value] of Object.entries(metadata))
-    query = query.where(inSpec(sql`metadata->>${key} = ${String(value)}`));
-  return query;
+const COLUMNS = ["id", "user_id", "created_at"] as const;
+/** How many tasks are looked through for a word before the index is asked. */
+const SKIMMED = 2000;
+
+const where = ({ db }: Core, condition: Condition): Finder => db.selectFrom("tasks").select(COLUMNS).where(condition);
+
+const from = ({ db }: Core, rows: ReturnType<typeof sql>): Finder =>
+  db.selectFrom(sql<Found>`(${rows})`.as("tasks")).select(COLUMNS) as Finder;
+
+/** Leaves `q` to the caller. */
+function candidates(core: Core, owner: Owner, filter: TaskFilter, page: PageRequest): Finder {
+  if (selectors(filter).length > 0) return where(core, matches(owner, { ...filter, q: undefined }));
+  const ofStatus = where(core, allOf([sql`status = wanted`, ofSort(owner, filter), ...restrictions(filter)]));
+  return from(
+    core,
+    sql`select each.* from unnest(${statusesOf(filter)}::text[]) as wanted, lateral ${inPageOrder(ofStatus, page)} each`,
+  );
+}
+
+export async function findTasks(core: Core, owner: Owner, filter: TaskFilter, page: PageRequest): Promise<Page<Found>> {
+  if (!filter.q) return readPage(candidates(core, owner, filter, page), page);
+  const stretch = { ...page, limit: SKIMMED };
+  const nearest = from(
+    core,
+    sql`select * from ${inPageOrder(candidates(core, owner, filter, stretch), stretch)} nearest`,
+  );
+  const skimmed = await readPage(nearest.where(hasWords(filter.q)), page);
+  return skimmed.next_cursor ? skimmed : readPage(where(core, matches(owner, filter)), page);
 }
 
 export async function listTasks(core: Core, owner: Owner, query: TaskListQuery): Promise<Page<Task>> {
-  const rows = matchingTasks(core, owner, query)
-    .selectAll("tasks")
-    .select(sql<TaskSpec>`(select spec from task_specs s where s.id = tasks.id)`.as("spec"))
-    .select(sql.raw<number | null>(CLAIM_MS).as("claim_ms"));
-  return mapPage(await readPage(rows, query), viewOfFull);
+  const { data, next_cursor } = await findTasks(core, owner, query, query);
+  const ids = data.map(({ id }) => id);
+  const tasks = new Map((await readTasks(core, ids)).map((task) => [task.id, task]));
+  // A task can change between the two reads.
+  const stillMatches = (task: Task | undefined): task is Task =>
+    task !== undefined && (query.status?.includes(task.status) ?? true);
+  return { data: ids.map((id) => tasks.get(id)).filter(stillMatches), next_cursor };
 }

@@ -1,3 +1,4 @@
+import { ENDED_STATUSES } from "@taskherd/contract/tasks";
 import { sql } from "kysely";
 import type { Chore } from "../chore.ts";
 import { transact } from "../core.ts";
@@ -23,9 +24,11 @@ export const expireTasks: Chore = {
     const expired = await core.db
       .selectFrom("tasks")
       .select(["id", "user_id"])
+      .where("status", "in", ENDED_STATUSES)
       .where("created_at", "<", cutoff)
       .where("finished_at", "<", cutoff)
       .where(NO_PARENT_WAITS)
+      .orderBy("status")
       .orderBy("created_at")
       .limit(BATCH)
       .execute();

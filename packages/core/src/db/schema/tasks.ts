@@ -60,9 +60,6 @@ create index tasks_backlog on tasks (user_id, queue, priority, turn) where statu
 create index tasks_running on tasks (worker_id) where status = 'running';
 create index tasks_due on tasks (wake_at) where wake_at is not null;
 create index tasks_gated on tasks (user_id, gate, priority desc, id) where gate is not null;
-create index on tasks (created_at, id);
-create index on tasks (user_id, created_at, id);
-create index on tasks (user_id, status, created_at, id);
 create index on tasks (parent_id, created_at, id) where parent_id is not null;
 create index on tasks (cronjob_id, created_at, id) where cronjob_id is not null;
 create index on tasks (session_id, created_at, id) where session_id is not null;
@@ -81,7 +78,8 @@ create table task_specs (
   id uuid primary key,
   user_id uuid not null,
   spec json not null,
-  metadata jsonb
+  metadata jsonb,
+  words tsvector
 );
 
 create table journal (
