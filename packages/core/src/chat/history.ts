@@ -12,6 +12,7 @@ const MAX_PARTS = 100;
 /** The oldest parts drop out this many at a time, so that the providers' prompt caches mostly hold. */
 const DROPPED_TOGETHER = 25;
 const NO_RESULT = "This call had no result when the next message came. It may or may not have taken effect.";
+const STOPPED = "The user stopped the reply to the message above. Do not go on with it unless they ask.";
 
 type Part = { spec: TaskSpec; at: string; entries: Entry[] | null } | { spec: null; notice: string };
 
@@ -52,5 +53,6 @@ export async function historyOf(core: Core, { id, user_id, session_id, started_a
 function afterTurn(spec: TaskSpec, entries: Entry[], env: Pick<AgentEnv, "history" | "currentTime">): Message[] {
   const { open, transcript } = entries.reduce(applyEntry, initialState(spec, env));
   open?.writeTo(transcript, NO_RESULT);
+  if (entries.at(-1)?.type === "task.cancelled") transcript.note(STOPPED);
   return transcript.messages;
 }
