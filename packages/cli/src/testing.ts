@@ -6,6 +6,7 @@ import {
   type Pending,
   type ResumeInput,
   type TaskError,
+  type TaskEvent,
   type TaskInput,
   type TaskStatus,
   taskInput,
@@ -115,13 +116,14 @@ class TestTask {
   readonly requests: readonly TestRequest[];
   readonly #host: MemoryHost<AgentState>;
 
+  /** @internal */
   constructor(host: MemoryHost<AgentState>, requests: readonly TestRequest[]) {
     this.#host = host;
     this.requests = requests;
   }
 
   get status(): TaskStatus {
-    return (this.events.at(-1) as Entry).type.replace("task.", "") as TaskStatus;
+    return (this.#host.journal.at(-1) as Entry).type.replace("task.", "") as TaskStatus;
   }
 
   get result(): string | null {
@@ -146,7 +148,7 @@ class TestTask {
 
   /** What each call gave the model, in the order that they ended. */
   get results(): TestResult[] {
-    return this.events
+    return this.#host.journal
       .filter((entry) => entry.type === "tool.finished")
       .map(({ data: { name, text, details, is_error } }) => ({ name, text, details, isError: is_error === true }));
   }
@@ -156,8 +158,8 @@ class TestTask {
     return this.#host.progress;
   }
 
-  get events(): readonly Entry[] {
-    return this.#host.journal;
+  get events(): readonly Pick<TaskEvent, "type" | "data">[] {
+    return this.#host.journal as readonly Pick<TaskEvent, "type" | "data">[];
   }
 
   /** Answers the question or approval, as `POST /v1/tasks/:id/resume` does, and runs on. */
@@ -167,7 +169,7 @@ class TestTask {
   }
 
   get #last(): { result?: string; output?: Json; error?: TaskError; pending?: Pending } {
-    return (this.events.at(-1) as Entry).data as JsonObject;
+    return (this.#host.journal.at(-1) as Entry).data as JsonObject;
   }
 }
 

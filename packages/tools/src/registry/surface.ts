@@ -6,8 +6,7 @@ export {
   createClient,
   ResponseError,
 } from "@taskherd/contract/client";
-export type { Json, JsonObject } from "@taskherd/contract/json";
-export type { Task, TaskEvent, TaskInput } from "@taskherd/contract/tasks";
+export type * from "@taskherd/contract/types";
 export { type Action, type ActionContext, action, type RunContext } from "@taskherd/engine/actions/action";
 export { type Context, type ContextState, context } from "@taskherd/engine/actions/context";
 export { type Input, input } from "@taskherd/engine/actions/input";
