@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { usableSkills } from "@taskherd/core/skills/shelf";
 import { expect, test, vi } from "vitest";
 import { call, calls, startApp, until } from "#harness";
 import { member } from "#harness/users";
@@ -97,12 +98,14 @@ test("an agent's skills are listed on its next turn: hidden ones dropped, then t
   expect((await stack.client.skills.get("a3")).error).toMatch(/must begin/);
   expect((await run(stack, [], { tools: [] })).system).not.toMatch(/skill/);
 
-  const { client: other } = await member(stack, "other");
+  const { client: other, id: otherId } = await member(stack, "other");
   expect((await other.skills.list()).data).toEqual([]);
   expect(listed(await run(stack, [], {}, other))).toEqual([]);
-  const reads = vi.spyOn(stack.core.workspaces, "read");
-  await run(stack, Array(2).fill(call("list_files", { path: "." })), {}, other);
-  expect(reads).not.toHaveBeenCalled();
+  // Every look at the disk begins by asking where the folders are, and this core has no database.
+  const looks = vi.spyOn(stack.core.workspaces, "folders");
+  const { config, workspaces } = stack.core;
+  for (let calls = 0; calls < 1000; calls++) await usableSkills({ config, workspaces } as never, otherId);
+  expect(looks.mock.calls.length).toBeLessThan(20);
 
   mkdirSync(join(folders.installedSkills, "acme/copied"), { recursive: true });
   writeFileSync(join(folders.installedSkills, "acme/copied/SKILL.md"), skillText("copied"));

@@ -9,17 +9,13 @@ import { type Address, approvalRequest, botTokenOf, type Post, post, type Text }
 
 // Web clients read messages from their session. These pass them on to Telegram, in the same transaction.
 
-const MAX_CAPTION = 1024;
 const STATUS_WORDS: Record<string, string> = {
   completed: "✅ Completed",
   failed: "❌ Failed",
   question: "❓ Question",
 };
 
-export const fitsUnderFile = (caption: string): boolean => caption.length <= MAX_CAPTION;
-
-const postsOf = (files: StoredFile[]): Post[] =>
-  files.flatMap(({ id, caption = "" }) => [{ file_id: id }, ...(fitsUnderFile(caption) ? [] : [{ text: caption }])]);
+const postsOf = (files: StoredFile[]): Post[] => files.map(({ id }) => ({ file_id: id }));
 
 async function privateChatsOf(tx: Tx, userId: string): Promise<Address[]> {
   return (await accountsOf(tx, userId)).map(({ telegram_id: id }) => ({ account_id: id, chat_id: id }));

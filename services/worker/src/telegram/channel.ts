@@ -4,7 +4,6 @@ import { ApiError } from "@taskherd/core/errors";
 import { type Attempt, type RemoteChannel, RetryLater, Undeliverable } from "@taskherd/core/outbox/channel";
 import { findAccount } from "@taskherd/core/telegram/accounts";
 import type { TelegramPayload, Text } from "@taskherd/core/telegram/outgoing";
-import { fitsUnderFile } from "@taskherd/core/telegram/relay";
 import { type Bot, BotError, botOf } from "./bot.ts";
 
 export const MAX_BACKOFF_MS = 60_000;
@@ -41,10 +40,10 @@ async function sendText({ bot, chat_id, signal, saveProgress }: Errand, text: Te
 async function sendFile(errand: Errand, id: string, asDocument = false): Promise<void> {
   const { core, bot, userId, chat_id, signal } = errand;
   const { InputFile } = await import("grammy");
-  const { stream, name, kind, size, caption = "" } = await openFile(core, { id: userId }, id);
+  const { stream, name, kind, size, caption } = await openFile(core, { id: userId }, id);
   // grammy puts the name into a header unquoted.
   const file = new InputFile(stream, name.replace(/[;"\\\p{Cc}]/gu, "_"));
-  const common = { chat_id, caption: (fitsUnderFile(caption) && caption) || undefined };
+  const common = { chat_id, caption };
   try {
     if (asDocument || kind !== "image" || size > MAX_PHOTO_BYTES)
       await bot.call("sendDocument", { ...common, document: file }, signal);

@@ -17,6 +17,7 @@ export function preformatted(text: string, language = ""): string {
 interface Around {
   tags: string[];
   quoted: boolean;
+  indent: string;
 }
 
 /** Tags go around each run of text, so that code can step out of them. */
@@ -39,13 +40,7 @@ const blocks = (tokens: Token[], around: Around, gap = "\n\n"): string =>
 function list({ items, ordered, start }: Tokens.List, around: Around): string {
   const lines = items.map((item, index) => {
     const mark = item.task ? (item.checked ? "☑" : "☐") : ordered ? `${Number(start) + index}.` : "•";
-    // Only a nested list is indented. Code keeps its lines as they are.
-    const parts = item.tokens.map((token) =>
-      token.type === "list"
-        ? render(token, around).replace(/^(?=[•☐☑]|\d+\.| +[•☐☑\d])/gm, "  ")
-        : render(token, around),
-    );
-    return `${mark} ${parts.filter(Boolean).join("\n")}`;
+    return `${around.indent}${mark} ${blocks(item.tokens, { ...around, indent: `${around.indent}  ` }, "\n")}`;
   });
   return lines.join("\n");
 }
@@ -98,7 +93,7 @@ function render(given: Token, around: Around): string {
 /** Markdown in the HTML that Telegram knows. What it has no tag for, HTML included, stays as it was written. */
 export function telegramHtml(markdown: string): string {
   try {
-    return blocks(new Lexer().lex(markdown), { tags: [], quoted: false });
+    return blocks(new Lexer().lex(markdown), { tags: [], quoted: false, indent: "" });
   } catch (error) {
     // Thousands of nested quotes or lists overflow the stack.
     if (error instanceof RangeError) return escapeHtml(markdown);
