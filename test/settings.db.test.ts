@@ -37,6 +37,7 @@ test("an update merges deeply, keeps masked secrets and refuses what it does not
     [{ tasks: { defaultProvider: "opnai:gpt" } }, "tasks.defaultProvider"],
     [{ chat: { tools: ["web_fech"] } }, 'Did you mean "web_fetch"'],
     [{ mcpServers: { docs: { approval: true } } }, "expected {url"],
+    [{ mcpServers: { "my docs": { command: "docs" } } }, "1 to 32 letters"],
     [brave("brav••••-old"), "mask"],
   ];
   for (const [patch, message] of refusals) {

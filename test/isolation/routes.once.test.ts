@@ -15,6 +15,7 @@ const tableOf = (ids): Record<string, Case> => ({
   "GET /healthz": ["open"],
   "GET /readyz": ["open"],
   "POST /v1/sign-in": ["open"],
+  "GET /metrics": ["admin"],
   "GET /v1/health": ["own"],
   "GET /v1/tools": ["own"],
   "GET /v1/me": ["list"],
@@ -90,6 +91,7 @@ const ADMINS_ONLY = Object.entries({
   "providers/{id}/test": "POST",
   skills: "POST",
   "skills/{id}": "PATCH",
+  backups: "POST",
   workers: "GET",
   queues: "GET",
   "queues/{name}/pause": "POST",
@@ -145,7 +147,7 @@ test("no route shows or changes another user's rows, or serves a key or token be
       { authorization: "" },
       `token=${token}`,
     );
-    if (operation !== "GET /metrics") await expectStatus(403, operation, scraper);
+    await expectStatus(operation === "GET /metrics" ? 200 : 403, operation, scraper);
     if (!/^GET|preview$/.test(operation) || operation.endsWith("webhook-secret"))
       await expectStatus(403, operation, reader);
   }

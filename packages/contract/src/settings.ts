@@ -61,7 +61,12 @@ export const settings = z.strictObject({
     statusUpdates: group({ enabled: off, intervalMinutes: between(1, 120, 10) }),
   }),
   chat: group({ provider: text, tools: z.array(z.string()).default([]) }),
-  mcpServers: z.record(z.string().regex(/^[A-Za-z0-9][\w-]{0,31}$/), mcpServer).default({}),
+  mcpServers: z
+    .record(z.string().regex(/^[A-Za-z0-9][\w-]{0,31}$/), mcpServer, {
+      error: ({ code }) =>
+        code === "invalid_key" ? "name a server with 1 to 32 letters, digits, '_' or '-'" : undefined,
+    })
+    .default({}),
   sessionTimeoutMinutes: between(1, 1440, 30),
   uploads: group({ retentionDays: between(0, 36_500, 0) }),
   factExtraction: group({ enabled: on, providerId: text, minSessionMessages: between(1, 100, 3) }),

@@ -25,7 +25,7 @@ export type KeyScope = z.infer<typeof keyScope>;
 /** Null, like absence, means no limit. */
 export const userLimits = z
   .strictObject({
-    max_running: z.int().min(1).nullable(),
+    max_running: z.int().min(1).max(1_000_000).nullable(),
     max_cost_usd_per_day: z.number().positive().nullable(),
     max_cost_usd_per_month: z.number().positive().nullable(),
   })

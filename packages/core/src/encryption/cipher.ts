@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes, scrypt } from "node:crypto";
+import { DatabaseUnavailable } from "../db/errors.ts";
 
 const ALGORITHM = "aes-256-gcm";
 const IV_BYTES = 12;
@@ -11,6 +12,13 @@ const SEALED = /sealed:v1:([0-9a-f]{16}):([\w-]+)/g;
 
 const hmac = (key: Buffer, text: string): Buffer => createHmac("sha256", key).update(text).digest();
 const idOf = (key: Buffer): string => hmac(key, "key id").toString("hex", 0, 8);
+
+/** To a process that is left with the old key this is an outage: its tasks wait, and none fails. */
+export class KeyChanged extends DatabaseUnavailable {
+  constructor() {
+    super("The encryption key was changed, and this process needs a restart with the new TASKHERD_ENCRYPTION_KEY");
+  }
+}
 
 /** 64 hex digits are the key itself. Anything else is a passphrase. */
 export async function keyOf(text: string, salt: string): Promise<Buffer> {
@@ -42,8 +50,7 @@ export class Cipher {
 
   open(sealed: string): string {
     const { key, bytes } = this.#parse(sealed);
-    if (!key)
-      throw new Error("A stored secret was sealed with a key that is not this process's TASKHERD_ENCRYPTION_KEY.");
+    if (!key) throw new KeyChanged();
     const decipher = createDecipheriv(ALGORITHM, key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
     decipher.setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
     return Buffer.concat([decipher.update(bytes.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]).toString("utf8");

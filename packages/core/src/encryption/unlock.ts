@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { type Core, type CoreOptions, transact } from "../core.ts";
 import type { Queries } from "../db/database.ts";
 import { StartupError } from "../errors.ts";
-import { Cipher, keyOf } from "./cipher.ts";
+import { Cipher, KeyChanged, keyOf } from "./cipher.ts";
 
 const MISMATCH =
   "The encryption key is not the one that this database's secrets are sealed with. Set TASKHERD_ENCRYPTION_KEY to " +
@@ -30,7 +30,16 @@ export async function adoptKey(
   const claim = db.updateTable("config").set({ key_check: sql`coalesce(key_check, ${cipher.seal("taskherd")})` });
   const { key_check: check } = await claim.returning("key_check").executeTakeFirstOrThrow();
   if (!cipher.canOpen(check ?? "")) throw new StartupError(MISMATCH);
-  return { cipher, resealed: previous && (await resealAll(db, cipher)) };
+  if (!previous) return { cipher };
+  // So that a process that knows only the old key notices at once.
+  await db.updateTable("config").set({ version: sql`version + 1` }).execute();
+  return { cipher, resealed: await resealAll(db, cipher) };
+}
+
+/** Call before storing a sealed value, which would be lost if it were sealed with a key that was given up. */
+export async function checkKey({ db, cipher }: Core): Promise<void> {
+  const { key_check } = await db.selectFrom("config").select("key_check").executeTakeFirstOrThrow();
+  if (!cipher.canOpen(key_check ?? "")) throw new KeyChanged();
 }
 
 /** Gives the number of values that changed. */

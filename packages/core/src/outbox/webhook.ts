@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import type { Core } from "../core.ts";
+import { checkKey } from "../encryption/unlock.ts";
 import { NetError } from "../net/guard.ts";
 import { type RemoteChannel, RetryLater, Undeliverable } from "./channel.ts";
 import { backoffAfter } from "./settle.ts";
@@ -13,6 +14,7 @@ const SHOWN_BYTES = 200;
 /** Made on first use. */
 export function webhookSecretOf(core: Core, userId: string): Promise<string> {
   return core.config.cached(core, `webhook secret ${userId}`, async () => {
+    await checkKey(core);
     const fresh = core.cipher.seal(`whsec_${randomBytes(SECRET_BYTES).toString("base64")}`);
     const { secret } = await core.db
       .insertInto("webhook_secrets")

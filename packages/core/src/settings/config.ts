@@ -4,6 +4,8 @@ import { sql } from "kysely";
 import { type Core, isTx, type Tx } from "../core.ts";
 import { EVERYONE } from "../db/hints.ts";
 import { statement } from "../db/sql.ts";
+import { KeyChanged } from "../encryption/cipher.ts";
+import { checkKey } from "../encryption/unlock.ts";
 import { loadProviders } from "../providers/load.ts";
 import { loadSettings } from "./load.ts";
 
@@ -29,8 +31,14 @@ export class Config {
 
   async start(): Promise<void> {
     await this.refresh();
-    const look = (): void =>
-      void this.refresh().catch((err) => this.#core.log.debug({ err }, "settings were not read"));
+    const { log } = this.#core;
+    let told = false;
+    const report = (err: unknown): void => {
+      if (err instanceof KeyChanged && !told) log.error(err.message);
+      else log.debug({ err }, "settings were not read");
+      told ||= err instanceof KeyChanged;
+    };
+    const look = (): void => void this.refresh().catch(report);
     this.#core.hints.on(EVERYONE, ({ type }) => type === "config.changed" && look());
     this.#timer = setInterval(look, POLL_MS).unref();
   }
@@ -68,6 +76,9 @@ export class Config {
   }
 
   async #load(version: number): Promise<void> {
+    // Even if the rest cannot be read, a revoked API key must stop working.
+    this.#cache = new Map();
+    await checkKey(this.#core);
     [this.settings, this.providers] = await Promise.all([loadSettings(this.#core), loadProviders(this.#core)]);
     this.#cache = new Map();
     this.version = version;
@@ -79,6 +90,7 @@ export class Config {
 export async function changeConfig(tx: Tx): Promise<void> {
   const raise = tx.db.updateTable("config").set({ version: sql`version + 1` });
   const { version } = await raise.returning("version").executeTakeFirstOrThrow();
+  await checkKey(tx);
   tx.afterCommit(async () => {
     await tx.config.reach(version).catch(() => {});
     tx.hints.send(EVERYONE, { type: "config.changed" });
