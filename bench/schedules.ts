@@ -1,5 +1,6 @@
 // How punctual reminders and cronjobs are among many stored ones, with every task slot full.
 // Run after a build: npx tsx bench/schedules.ts [--scale 0.1] [--setup postgres|redis]
+import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { Receiver } from "../test/harness/receiver.ts";
@@ -14,10 +15,12 @@ const USERS = 1000;
 const SLOTS = 100;
 const SAMPLE_GAP_MS = 150;
 
+/** Model requests with no answer, whose tasks keep their slots. */
+const held: ServerResponse[] = [];
 const receiver = await Receiver.start();
 const stack = await Stack.start({
   setup: values.setup as Setup,
-  script: () => undefined, // never answers, so a task keeps its slot
+  script: ({ response }) => void held.push(response),
   env: { TASKHERD_ALLOW_HOSTS: receiver.host, TASKHERD_CONCURRENCY: String(SLOTS) },
 });
 stack.model.records = false;
@@ -64,11 +67,11 @@ async function reminderLateness() {
 }
 
 /** From the slot until the last task is visible to another connection. */
-async function burstSeconds() {
+async function burstSeconds(offset: number) {
   const slot = Math.ceil(Date.now() / 1000 + 8) * 1000;
   await stack.sql(
     `update cronjobs set next_run_at = $1, schedule = (abs(hashtext(id::text)) % 60) || ' 3 * * *'
-     where id in (select id from cronjobs order by id limit ${BURST})`,
+     where id in (select id from cronjobs order by id limit ${BURST} offset ${offset})`,
     [new Date(slot)],
   );
   await sleep(slot - Date.now());
@@ -76,7 +79,8 @@ async function burstSeconds() {
   while ((await stack.sql(due, [new Date(slot)])).length > 0) await sleep(100);
   const seconds = (Date.now() - slot) / 1000;
   const [{ tasks, jobs }] = await stack.sql(
-    "select count(cronjob_id) as tasks, count(distinct cronjob_id) as jobs from tasks",
+    "select count(cronjob_id) as tasks, count(distinct cronjob_id) as jobs from tasks where created_at >= $1",
+    [new Date(slot)],
   );
   if (Number(tasks) !== BURST || Number(jobs) !== BURST) throw new Error(`${jobs} cronjobs made ${tasks} tasks`);
   return seconds;
@@ -89,7 +93,11 @@ try {
   await stack.request("POST", "/v1/tasks/batch", { tasks });
   await countUntil("select count(*) from tasks where status = 'running'", SLOTS);
   const late = await reminderLateness();
-  const seconds = await burstSeconds();
+  const full = await burstSeconds(0);
+  // Now the worker also runs tasks as fast as it can, those of the first burst included.
+  stack.model.script = "done";
+  for (const response of held) stack.model.send(response, "done");
+  const working = await burstSeconds(BURST);
   console.log(`stored: ${CRONJOBS} cronjobs, ${REMINDERS} reminders`);
   for (const [label, share] of [
     ["p50", 0.5],
@@ -98,7 +106,8 @@ try {
   ] as const) {
     console.log(`reminder to webhook, ${label} of ${SAMPLES}: ${late[Math.ceil(share * late.length) - 1]} ms`);
   }
-  console.log(`${BURST} cronjobs due at once, until the last task: ${seconds.toFixed(2)} s`);
+  console.log(`${BURST} cronjobs due at once, until the last task, slots held: ${full.toFixed(2)} s`);
+  console.log(`${BURST} cronjobs due at once, until the last task, tasks running: ${working.toFixed(2)} s`);
 } finally {
   receiver.stop();
   await stack.stop();

@@ -9,6 +9,7 @@ import { announce } from "./announce.ts";
 import { copyJournals } from "./copy-journal.ts";
 import type { Draft } from "./draft.ts";
 import { lockTasks, lockUsers } from "./locked.ts";
+import { grantToNew } from "./permits.ts";
 import { readTasks } from "./read.ts";
 import { saveTasks } from "./save.ts";
 import { viewOf } from "./view.ts";
@@ -45,8 +46,9 @@ const INSERT = statement<{ now: string }>(
 
 const UNSTARTED = { steps: 0, running_ms: 0, input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost_usd: 0 };
 
+const startsNow = ({ spec, journal }: Draft): boolean => !spec.run_at && !journal;
 /** Whether the task can go straight into its queue, in one statement. */
-const isPlain = ({ row, spec, journal }: Draft): boolean => !row.permits?.length && !spec.run_at && !journal;
+const isPlain = (draft: Draft): boolean => !draft.row.permits?.length && startsNow(draft);
 
 /** Stores all or none, and gives the tasks in order. */
 export async function storeTasks(core: Core, drafts: Draft[]): Promise<Task[]> {
@@ -54,12 +56,17 @@ export async function storeTasks(core: Core, drafts: Draft[]): Promise<Task[]> {
   await openBudgets(core, drafts);
   if (drafts.every(isPlain)) return insert(core, drafts);
   return transact(core, async (tx) => {
-    const held = drafts.filter((draft) => !isPlain(draft));
+    const special = drafts.filter((draft) => !isPlain(draft));
     await lockUsers(
       tx,
-      held.map(({ row }) => row.user_id),
+      special.map(({ row }) => row.user_id),
     );
-    const tasks = await insert(tx, drafts);
+    const permitted = await grantToNew(
+      tx,
+      special.filter(startsNow).map(({ row }) => row),
+    );
+    const held = special.filter(({ row }) => !permitted.has(row.id));
+    const tasks = await insert(tx, drafts, new Set(held));
     await copyJournals(
       tx,
       held.flatMap(({ row }) => (row.forked_from ? [row.id] : [])),
@@ -94,9 +101,9 @@ export async function submitTasks(core: Core, submissions: Submission[]): Promis
   });
 }
 
-async function insert(core: Core, drafts: Draft[]): Promise<Task[]> {
+async function insert(core: Core, drafts: Draft[], held?: Set<Draft>): Promise<Task[]> {
   const rows = drafts.map((draft) => {
-    const status = isPlain(draft) ? ("queued" as const) : ("waiting" as const);
+    const status = held?.has(draft) ? ("waiting" as const) : ("queued" as const);
     return {
       ...draft.row,
       status,
@@ -110,7 +117,7 @@ async function insert(core: Core, drafts: Draft[]): Promise<Task[]> {
   return rows.map((row) => viewOf({ ...UNSTARTED, ...row, created_at: now, updated_at: now } as TaskRow, row.spec));
 }
 
-/** New tasks that have a start time, permits or a history take the same way into the queue as woken ones. */
+/** New tasks that have a start time or a history, or that lack a permit, take the same way into the queue as woken ones. */
 async function admit(tx: Tx, drafts: Draft[]): Promise<Map<string, Task>> {
   const byId = new Map(drafts.map((draft) => [draft.row.id, draft]));
   const tasks = await lockTasks(

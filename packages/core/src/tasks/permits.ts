@@ -39,6 +39,15 @@ export async function grantPermits(tx: Tx, moved: readonly LockedTask[]): Promis
   }
 }
 
+/** For tasks that are about to be stored. Gives the ids of those that got all their permits. */
+export async function grantToNew(tx: Tx, rows: readonly (Holder & Pick<TaskRow, "permits">)[]): Promise<Set<string>> {
+  const refusals = await grant(
+    tx,
+    rows.map((row) => ({ holder: row, needs: row.permits ?? [] })),
+  );
+  return new Set(rows.filter((_, index) => !refusals[index]).map(({ id }) => id));
+}
+
 /** For a running task that needs a `CALL_PERMIT` key. The caller holds the user's lock. */
 export async function tryPermit(tx: Tx, holder: Holder, key: string): Promise<boolean> {
   const [refusal] = await grant(tx, [{ holder, needs: [{ key, limit: 1 }] }]);
