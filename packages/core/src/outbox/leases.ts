@@ -25,7 +25,7 @@ const takeStatement = (name: string, order: string, which: string) =>
     name,
     `${heads(order)}, chosen as materialized (
       select d.id, sum(d.bytes) over (rows unbounded preceding) - d.bytes as bytes_ahead from heads h, lateral (
-        select id, bytes from deliveries where ${which} and status = 'pending' and next_attempt_at <= taskherd_now()
+        select id, bytes from deliveries where ${which} and next_attempt_at <= taskherd_now()
           and id <> all($6::uuid[])
         order by next_attempt_at, seq limit coalesce(($4::jsonb ->> h.lane)::int, $5) for no key update skip locked
       ) d where h.next_attempt_at <= taskherd_now() limit $3
@@ -38,7 +38,7 @@ const takeStatement = (name: string, order: string, which: string) =>
         select (extract(epoch from min(next_attempt_at) - taskherd_now()) * 1000)::float8 from heads
         where next_attempt_at > taskherd_now()) end as ms`,
   );
-const TAKE_ANY = takeStatement("take_deliveries", "next_attempt_at, seq", "channel = $1 and lane = h.lane");
+const TAKE_ANY = takeStatement("take_deliveries", "next_attempt_at, seq", `${PENDING} and lane = h.lane`);
 const TAKE_FIRST = takeStatement("take_first_deliveries", "seq", "id = h.id");
 
 /** Leases up to `room` due rows beside those `held`, and tells how soon there may be more. */

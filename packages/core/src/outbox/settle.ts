@@ -27,6 +27,7 @@ export function verdictOf({ id, attempts }: Parcel, error: unknown, maxBackoffMs
   return { ...failed, retry_ms: Math.min(backoffAfter(attempts), maxBackoffMs) };
 }
 
+// It does not say status = 'pending', which would tempt the planner to read that index, and so the whole backlog.
 const RETRIES = "v.retry_ms is not null and coalesce(d.failing_since > taskherd_now() - interval '72 hours', true)";
 const SETTLE = statement(
   "settle_deliveries",
@@ -37,7 +38,7 @@ const SETTLE = statement(
     payload = case when v.error is not null then d.payload end,
     attempts = v.attempts, last_error = v.error, lease = null
   from json_to_recordset($1) as v(id uuid, attempts int, error text, retry_ms float8)
-  where d.id = v.id and d.id = any($2::uuid[]) and d.status = 'pending' and d.attempts <= v.attempts`,
+  where d.id = v.id and d.id = any($2::uuid[]) and d.next_attempt_at is not null and d.attempts <= v.attempts`,
 );
 
 /** A verdict counts only if no later attempt has begun. A row that has been failing for three days is given up. */
