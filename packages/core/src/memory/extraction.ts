@@ -45,7 +45,8 @@ async function startExtraction(tx: Tx, userId: string, session_id: string): Prom
     .returning("id")
     .executeTakeFirst();
   const { enabled, providerId, minSessionMessages } = tx.config.settings.factExtraction;
-  if (!taken || !enabled) return;
+  // Without a provider the demo script would answer, and its words would pass for facts.
+  if (!taken || !enabled || tx.config.providers.length === 0) return;
   const messages = await tx.db
     .selectFrom("messages")
     .select(["role", "content"])
