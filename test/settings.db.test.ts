@@ -80,6 +80,13 @@ test("a wrong encryption key refuses to start, and the previous one rotates ever
   const { client, env } = stack;
   await client.settings.update(brave(BRAVE));
   await client.secrets.set("CRM_TOKEN", "pässword\n🔑");
+  await client.providers.create({
+    id: "saved",
+    protocol: "openai-chat",
+    base_url: stack.model.url,
+    api_key: "sk-saved",
+  });
+  const webhookSecret = await client.webhookSecret();
   const secrets = async () => secretsOf(stack.core, (await client.me()).id);
   await stack.launched[0].stop();
 
@@ -91,6 +98,8 @@ test("a wrong encryption key refuses to start, and the previous one rotates ever
   const { core } = await stack.launch("start", { env: fresh });
   expect(core.config.settings).toMatchObject(brave(BRAVE));
   expect(await secrets()).toEqual({ CRM_TOKEN: "pässword\n🔑" });
+  expect(core.config.providers.at(-1).api_key).toBe("sk-saved");
+  expect(await client.webhookSecret()).toEqual(webhookSecret);
 
   const sealed = core.cipher.seal("text");
   expect(core.cipher.seal("text")).not.toBe(sealed);

@@ -129,8 +129,8 @@ test("no route shows or changes another user's rows, or serves a key or token be
       expect.soft(tracesIn(body, request), operation).toEqual([]);
     }
     expect((await send("GET /v1/tasks/stats", stranger)).body.total).toBe(0);
-    for (const operation of guarded)
-      for (const user of [ada.id, "all"]) await expectStatus(403, operation, stranger, `user_id=${user}`);
+    for (const user of [ada.id, "all"])
+      await Promise.all(guarded.map((operation) => expectStatus(403, operation, stranger, `user_id=${user}`)));
     const bulk = { action: "cancel", filter: {}, user_id: ada.id };
     expect((await stack.request("POST", "/v1/tasks/bulk", bulk, stranger)).status).toBe(403);
   }
@@ -139,18 +139,20 @@ test("no route shows or changes another user's rows, or serves a key or token be
   const keyOf = async (scope) => bearer((await stack.client.keys.create(admin.id, { scope })).key);
   const [reader, scraper] = [await keyOf("read"), await keyOf("metrics")];
   const { token } = await ada.client.tasks.createToken(ids.turn);
-  for (const operation of guarded) {
-    await expectStatus(401, operation, { authorization: "" });
-    await expectStatus(
-      READ_BY_TOKEN.includes(operation) ? 404 : 401,
-      operation,
-      { authorization: "" },
-      `token=${token}`,
-    );
-    await expectStatus(operation === "GET /metrics" ? 200 : 403, operation, scraper);
-    if (!/^GET|preview$/.test(operation) || operation.endsWith("webhook-secret"))
-      await expectStatus(403, operation, reader);
-  }
+  await Promise.all(
+    guarded.map(async (operation) => {
+      await expectStatus(401, operation, { authorization: "" });
+      await expectStatus(
+        READ_BY_TOKEN.includes(operation) ? 404 : 401,
+        operation,
+        { authorization: "" },
+        `token=${token}`,
+      );
+      await expectStatus(operation === "GET /metrics" ? 200 : 403, operation, scraper);
+      if (!/^GET|preview$/.test(operation) || operation.endsWith("webhook-secret"))
+        await expectStatus(403, operation, reader);
+    }),
+  );
   expect(await snapshot()).toEqual(before);
 
   // The same requests do reach something when Ada sends them.
