@@ -41,10 +41,11 @@ export function useModelNames(): string[] {
   return [...new Set(names)];
 }
 
-/** Counting reads many rows, so it follows the timer rather than each event. */
+/** The server keeps counts by status ready. Any other may read many rows, so it follows the timer and not each event. */
 export function useTaskStats(filter: TaskStatsQuery): UseQueryResult<TaskStats> {
   const query = { ...useViewer().whose, ...filter };
-  return useData(["polled", "stats", query], () => api.tasks.stats(query), calm);
+  const topic = Object.keys(filter).every((name) => name === "status") ? "tasks" : "polled";
+  return useData([topic, "stats", query], () => api.tasks.stats(query), calm);
 }
 
 export const useUserNames = (): Record<string, string> =>

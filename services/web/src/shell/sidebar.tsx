@@ -44,6 +44,9 @@ export function Sidebar(): ReactNode {
           <img src="/logo.svg" alt="" className="size-6" />
           taskherd
         </Link>
+        <Link href="/inbox" aria-label="Inbox" className="empty:hidden md:hidden">
+          <InboxCount />
+        </Link>
         <span role="status">{!connected && <Badge tone="bad">Offline</Badge>}</span>
         <Button icon={Menu} label="Menu" aria-expanded={open} className="md:hidden" onClick={() => setOpen(!open)} />
       </div>

@@ -41,12 +41,13 @@ interface Data extends Pick<Step, "text" | "reasoning" | "details" | "calls" | "
   waiting_on: Wait;
   error?: string | { message: string };
   is_error?: boolean;
+  aside?: boolean;
   arguments?: JsonObject;
   data?: unknown;
   worker_id?: string;
   reason?: string;
   message?: string;
-  node?: string;
+
   approve?: boolean;
   timed_out?: boolean;
   actor?: string;
@@ -178,12 +179,13 @@ export class Timeline {
         // What came before belongs to the earlier task, on another stretch of time.
         this.steps = [];
         this.#open.clear();
-        this.#due.clear();
+        this.#settled.clear();
         this.#begin(QUEUE, { kind: "queue", label: "Queued", start: at });
         break;
       case "model.replied": {
         const { model: label, text, reasoning, calls, usage } = data;
         this.#settle(key, { kind: "model", label, text, reasoning, calls, usage, ...span });
+        if (!data.aside) this.#due.clear();
         for (const [index, call] of (calls ?? []).entries()) this.#due.set(`${key}/call${index + 1}`, call);
         break;
       }

@@ -63,7 +63,11 @@ export default function BarChart({ title, labels, series, format, whole }: BarCh
               tooltip: { callbacks: { label: ({ dataset, raw }) => ` ${dataset.label}: ${format(Number(raw))}` } },
             },
             scales: {
-              x: { ...axis, grid: { display: false }, ticks: { color, maxRotation: 0, maxTicksLimit: 7 } },
+              x: {
+                ...axis,
+                grid: { display: false },
+                ticks: { color, maxRotation: 0, autoSkipPadding: 20, maxTicksLimit: 7 },
+              },
               y: {
                 ...axis,
                 grid: { color: colour("line") },

@@ -43,7 +43,8 @@ export function Button({ look, icon: Icon, label, busy, children, className, ...
 /** Shows progress, and says why if `run` fails. */
 export function AsyncButton({ run, ...props }: ButtonProps & { run(): unknown }): ReactNode {
   const action = useAction(run);
-  return <Button {...props} busy={action.isPending} onClick={() => action.mutate()} />;
+  // The second click of a double click could land on the next item's button, and approve what nobody has read.
+  return <Button {...props} busy={action.isPending} onClick={({ detail }) => detail < 2 && action.mutate()} />;
 }
 
 /** What a read-only key never sees. */

@@ -4,7 +4,7 @@ import { type ReactNode, useMemo } from "react";
 
 const MAX_EDITS = 1000;
 const SIGNED = {
-  added: "bg-good/10 text-good before:content-['+']",
+  added: "bg-fill-good/12 text-good before:content-['+']",
   removed: "bg-bad/10 text-bad before:content-['−']",
   kept: "text-muted before:content-['_']",
 };

@@ -18,7 +18,7 @@ export function Empty({ icon: Icon, title, children, action }: EmptyProps): Reac
         <Icon className="size-5" />
       </span>
       <p className="font-medium">{title}</p>
-      <p className="max-w-md text-muted">{children}</p>
+      <p className="max-w-md text-balance text-muted">{children}</p>
       {action && <div className="mt-3">{action}</div>}
     </div>
   );

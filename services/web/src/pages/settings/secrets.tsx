@@ -1,14 +1,14 @@
 import type { Secret } from "@taskherd/contract/users";
 import { LockKeyhole } from "lucide-react";
 import type { ReactNode } from "react";
-import { usePages } from "../../lib/data.ts";
+import { useData, usePages } from "../../lib/data.ts";
 import type { Field } from "../../lib/fields.ts";
 import { api } from "../../lib/session.ts";
 import { AddButton, DeleteButton, EditButton } from "../../ui/edit-buttons.tsx";
 import { Card } from "../../ui/layout.tsx";
-import { Empty } from "../../ui/states.tsx";
+import { Empty, Loaded } from "../../ui/states.tsx";
 import { actionsColumn, Table } from "../../ui/table.tsx";
-import { Time } from "../../ui/values.tsx";
+import { Copyable, Time } from "../../ui/values.tsx";
 
 type Entry = { name: string; value: string };
 
@@ -16,6 +16,11 @@ const NAME: Field = { name: "name", label: "Name", required: true, placeholder: 
 // A text area, because a single line would drop the line breaks of a pasted private key.
 const VALUE: Field = { name: "value", label: "Value", type: "code", rows: 2, required: true };
 const save = ({ whole }: { whole: Entry }): Promise<unknown> => api.secrets.set(whole.name, whole.value.trim());
+
+export function WebhookSecret(): ReactNode {
+  const secret = useData(["still", "webhook-secret"], () => api.webhookSecret());
+  return <Loaded from={secret}>{({ secret }) => <Copyable text={secret} what="the secret" />}</Loaded>;
+}
 
 export function Secrets(): ReactNode {
   const secrets = usePages(["still", "secrets"], (cursor) => api.secrets.list({ cursor }));

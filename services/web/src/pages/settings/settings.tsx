@@ -2,13 +2,14 @@ import type { ReactNode } from "react";
 import { sentence } from "../../lib/format.ts";
 import { theme } from "../../lib/preferences.ts";
 import { useViewer } from "../../lib/session.ts";
+import { Writable } from "../../ui/button.tsx";
 import { Select } from "../../ui/controls.tsx";
-import { Card, Page, Row, Tabs } from "../../ui/layout.tsx";
+import { Card, Fold, Page, Row, Tabs } from "../../ui/layout.tsx";
 import { Badge } from "../../ui/status.tsx";
 import { Stacked, Table } from "../../ui/table.tsx";
 import { McpServers } from "./mcp.tsx";
 import { Models } from "./models.tsx";
-import { Secrets } from "./secrets.tsx";
+import { Secrets, WebhookSecret } from "./secrets.tsx";
 import { useSources } from "./section.tsx";
 import { ChatSettings, General, TaskDefaults } from "./sections.tsx";
 import { Telegram } from "./telegram.tsx";
@@ -55,7 +56,19 @@ function Environment(): ReactNode {
   );
 }
 
-const FOR_MEMBERS = { General: <Appearance />, Secrets: <Secrets /> };
+const SECRETS = (
+  <>
+    <Secrets />
+    <Writable>
+      <Card>
+        <Fold summary="The secret that signs your webhooks">
+          <WebhookSecret />
+        </Fold>
+      </Card>
+    </Writable>
+  </>
+);
+const FOR_MEMBERS = { General: <Appearance />, Secrets: SECRETS };
 const FOR_ADMINS = {
   Models: <Models />,
   General: (
@@ -69,7 +82,7 @@ const FOR_ADMINS = {
   Telegram: <Telegram />,
   MCP: <McpServers />,
   Users: <Users />,
-  Secrets: <Secrets />,
+  Secrets: SECRETS,
   Environment: <Environment />,
 };
 

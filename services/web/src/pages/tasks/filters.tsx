@@ -22,7 +22,7 @@ export function StatusTabs(): ReactNode {
   const { status: chosen, ...others } = filterOf(params);
   const stats = useTaskStats(others as TaskFilter).data;
   return (
-    <Row className="gap-1">
+    <div className="-m-1 flex gap-1 overflow-x-auto p-1">
       {[undefined, ...STATUSES].map((status) => (
         <button
           key={status ?? "all"}
@@ -30,7 +30,7 @@ export function StatusTabs(): ReactNode {
           aria-pressed={status === chosen}
           onClick={() => setParams({ status })}
           className={clsx(
-            "h-8 rounded-lg px-2.5 font-medium",
+            "h-8 shrink-0 rounded-lg px-2.5 font-medium",
             status === chosen ? "bg-accent/10 text-accent" : "text-muted hover:bg-sunken",
           )}
         >
@@ -40,7 +40,7 @@ export function StatusTabs(): ReactNode {
           </span>
         </button>
       ))}
-    </Row>
+    </div>
   );
 }
 
@@ -69,13 +69,14 @@ export function Filters(): ReactNode {
     <>
       <Row>
         <SearchBox placeholder="Search names and prompts" {...bind("q")} />
-        <Select aria-label="Order" blank="Newest first" options={{ oldest: "Oldest first" }} {...bind("order")} />
+
         <Button icon={SlidersHorizontal} aria-expanded={open} onClick={() => setOpen(!open)}>
           Filters
         </Button>
       </Row>
       {open && (
         <Row>
+          <Select aria-label="Order" blank="Newest first" options={{ oldest: "Oldest first" }} {...bind("order")} />
           <Select aria-label="Kind" blank="Agents and workflows" options={KINDS} {...bind("kind")} />
           <Select
             aria-label="Trigger"
@@ -85,8 +86,10 @@ export function Filters(): ReactNode {
           />
           <LazyInput placeholder="Queue" suggestions={queues} className="w-32" {...bind("queue")} />
           <LazyInput placeholder="Model" suggestions={models} {...bind("model")} />
-          {time("created_after", "From")}
-          {time("created_before", "To")}
+          <Row>
+            {time("created_after", "From")}
+            {time("created_before", "To")}
+          </Row>
         </Row>
       )}
       <Row className="empty:hidden">
