@@ -1,5 +1,5 @@
 import type { Task } from "@taskherd/contract/tasks";
-import { shorten } from "@taskherd/engine/agent/text";
+import { escapeAttribute, escapeText, shorten } from "@taskherd/engine/agent/text";
 import type { Core, Tx } from "../core.ts";
 import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
 import type { LocalChannel } from "../outbox/channel.ts";
@@ -92,13 +92,10 @@ function summaryOf({ pending, error, result, output }: Task): string {
   return [...new Set(parts)].join("\n\n") || "The task ended with nothing to report.";
 }
 
-const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
-const escaped = (text: string, marks: RegExp): string => text.replace(marks, (mark) => ENTITIES[mark] as string);
-
 function injection(figures: Figures, status: string, body: string): string {
   const { task_id, task_name, trigger, duration_minutes, tokens_used } = figures;
   const attributes = Object.entries({ task_id, task_name, status, trigger, duration_minutes, tokens_used }).map(
-    ([name, value]) => `${name}="${escaped(String(value), /[&<>"]/g)}"`,
+    ([name, value]) => `${name}="${escapeAttribute(String(value))}"`,
   );
-  return `<task_injection ${attributes.join(" ")}>${escaped(shorten(body, RETOLD_TOKENS), /[&<>]/g)}</task_injection>`;
+  return `<task_injection ${attributes.join(" ")}>${escapeText(shorten(body, RETOLD_TOKENS))}</task_injection>`;
 }

@@ -25,6 +25,11 @@ export function shorten(text: string, tokens: number): string {
   return head + GAP + tail;
 }
 
+export const escapeText = (text: string): string =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+export const escapeAttribute = (text: string): string => escapeText(text).replaceAll('"', "&quot;");
+
 /** Wraps untrusted text in a tag that it cannot close. */
 export const tagged = (tag: string, text: string): string =>
   `<${tag}>\n${text.replace(new RegExp(`<(?=/?${tag})`, "gi"), "&lt;")}\n</${tag}>`;

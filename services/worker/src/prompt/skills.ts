@@ -1,7 +1,7 @@
 import { skillUses } from "@taskherd/core/skills/queries";
 import { attachedNames, byLastUse, missingVariables, skillNamed } from "@taskherd/core/skills/run";
 import { type Skill, usableSkills } from "@taskherd/core/skills/shelf";
-import { tagged } from "@taskherd/engine/agent/text";
+import { escapeText, tagged } from "@taskherd/engine/agent/text";
 import { wireName } from "@taskherd/engine/model";
 import type { Claim } from "../claim.ts";
 import type { Block, Occasion } from "./blocks.ts";
@@ -9,8 +9,7 @@ import type { Block, Occasion } from "./blocks.ts";
 const LISTED_AGENT_SKILLS = 10;
 const PLATFORM = { darwin: "macos", win32: "windows" }[process.platform as string] ?? process.platform;
 
-const escaped = (text: string): string => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const element = (tag: string, text: string): string => `<${tag}>${escaped(text)}</${tag}>`;
+const element = (tag: string, text: string): string => `<${tag}>${escapeText(text)}</${tag}>`;
 
 export const agentSkills: Block = ({ claim: { core, task }, offers }) =>
   offers("write_file") &&

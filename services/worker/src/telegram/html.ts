@@ -1,13 +1,11 @@
+import { escapeAttribute, escapeText } from "@taskherd/engine/agent/text";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 
 const LINKABLE = /^(https?:\/\/|mailto:)/i;
 const STYLES = { strong: "b", em: "i", del: "s" };
 
-export const escapeHtml = (text: string): string =>
-  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;");
-
 export function preformatted(text: string, language = ""): string {
-  const code = escapeHtml(text);
+  const code = escapeText(text);
   return /^[\w+#-]+$/.test(language)
     ? `<pre><code class="language-${language}">${code}</code></pre>`
     : `<pre>${code}</pre>`;
@@ -22,7 +20,7 @@ interface Around {
 
 /** Tags go around each run of text, so that code can step out of them. */
 const styled = (text: string, { tags }: Around): string =>
-  tags.reduceRight((inner, tag) => `<${tag}>${inner}</${tag.split(" ")[0]}>`, escapeHtml(text));
+  tags.reduceRight((inner, tag) => `<${tag}>${inner}</${tag.split(" ")[0]}>`, escapeText(text));
 
 function within(around: Around, tag: string): Around {
   const others = around.tags.filter((each) => each.split(" ")[0] !== tag.split(" ")[0]);
@@ -68,7 +66,7 @@ function render(given: Token, around: Around): string {
       // One tilde means "about" or a home folder far more often than a deletion.
       return token.raw.startsWith("~~") ? inline(token.tokens, within(around, STYLES.del)) : styled(token.raw, around);
     case "codespan":
-      return `<code>${escapeHtml(token.text)}</code>`;
+      return `<code>${escapeText(token.text)}</code>`;
     case "code":
       return preformatted(token.text, token.lang);
     case "table":
@@ -76,7 +74,7 @@ function render(given: Token, around: Around): string {
     case "link": {
       const showsAsLink = LINKABLE.test(token.href) && token.tokens.some(({ type }) => type !== "codespan");
       return showsAsLink
-        ? inline(token.tokens, within(around, `a href="${escapeHtml(token.href)}"`))
+        ? inline(token.tokens, within(around, `a href="${escapeAttribute(token.href)}"`))
         : styled(token.raw, around);
     }
     case "blockquote": {
@@ -96,7 +94,7 @@ export function telegramHtml(markdown: string): string {
     return blocks(new Lexer().lex(markdown), { tags: [], quoted: false, indent: "" });
   } catch (error) {
     // Thousands of nested quotes or lists overflow the stack.
-    if (error instanceof RangeError) return escapeHtml(markdown);
+    if (error instanceof RangeError) return escapeText(markdown);
     throw error;
   }
 }

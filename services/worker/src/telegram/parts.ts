@@ -1,5 +1,6 @@
 import type { Text } from "@taskherd/core/telegram/outgoing";
-import { escapeHtml, preformatted, telegramHtml } from "./html.ts";
+import { escapeText } from "@taskherd/engine/agent/text";
+import { preformatted, telegramHtml } from "./html.ts";
 
 /** In UTF-16 units, which is never fewer than Telegram counts. */
 export const MAX_MESSAGE = 4096;
@@ -48,14 +49,14 @@ export interface Part {
 /** The messages that a text goes out as. The source is what gets split, so that each has a plain form that fits too. */
 export function partsOf({ heading, text, style }: Text): Part[] {
   const top = heading ? `${heading}\n\n` : "";
-  const topHtml = escapeHtml(top).replace(/^.+/, "<b>$&</b>");
+  const topHtml = escapeText(top).replace(/^.+/, "<b>$&</b>");
   let fence = "";
   const parts = split(top + text).map((plain, index) => {
     const body = index === 0 ? plain.slice(top.length) : plain;
     const markdown = fence + body;
     fence = openFence(markdown);
     const bodyHtml = (): string =>
-      style === "markdown" ? telegramHtml(markdown) : (style === "code" ? preformatted : escapeHtml)(body);
+      style === "markdown" ? telegramHtml(markdown) : (style === "code" ? preformatted : escapeText)(body);
     return { plain, html: () => (index === 0 ? topHtml : "") + bodyHtml() };
   });
   return parts.filter(({ plain }) => plain.trim());
