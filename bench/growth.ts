@@ -35,7 +35,9 @@ try {
     "metadata.team=team3",
     "metadata.run=run3",
     "metadata.run=run3&status=failed",
+    "metadata.team=team3&status=completed",
     "metadata.record=777",
+    "model=none",
     "user_id=all",
     "user_id=all&status=completed",
   ];

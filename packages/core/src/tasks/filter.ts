@@ -23,18 +23,22 @@ export function ofSort(owner: Owner, { kind = ["agent", "workflow"], ...filter }
 }
 
 /** Conditions that have an index of their own, which leads to the matches whatever their status. */
-export function selectors({ ids, retried, metadata = {}, ...filter }: TaskFilter): Condition[] {
+export function selectors({ ids, retried, ...filter }: TaskFilter): Condition[] {
   const conditions = (["parent_id", "cronjob_id", "session_id"] as const).flatMap((column) =>
     filter[column] === undefined ? [] : equals(column, asId(filter[column])),
   );
   if (ids) conditions.push(isAny("id", ids.map(asId)));
   if (retried) conditions.push(HAS_FORK);
-  for (const [key, value] of Object.entries(metadata)) {
-    conditions.push(sql`exists (select from task_labels l
-      where l.label = taskherd_label(${key}, ${String(value)}) and l.created_at = tasks.created_at and l.id = tasks.id)`);
-  }
+  for (const label of labelsOf(filter))
+    conditions.push(sql`exists (select from task_labels l where ${label} and ${IS_ITS_LABEL})`);
   return conditions;
 }
+
+export const labelsOf = ({ metadata = {} }: TaskFilter): Condition[] =>
+  Object.entries(metadata).map(([key, value]) => sql`l.label = taskherd_label(${key}, ${String(value)})`);
+
+// With two equalities, the planner would take them to be independent and expect a single match.
+export const IS_ITS_LABEL: Condition = sql`l.id = tasks.id and l.created_at between tasks.created_at and tasks.created_at`;
 
 const HAS_FORK: Condition = sql`exists (select from tasks f where f.forked_from = tasks.id)`;
 

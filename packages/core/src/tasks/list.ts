@@ -6,7 +6,19 @@ import { inPageOrder, type PageRequest, readPage } from "../db/paging.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
 import type { Tables } from "../db/tables.ts";
 import type { Owner } from "../owner.ts";
-import { allOf, type Condition, hasWords, matches, ofSort, restrictions, selectors, statusesOf } from "./filter.ts";
+import {
+  allOf,
+  type Condition,
+  hasWords,
+  IS_ITS_LABEL,
+  labelsOf,
+  matches,
+  ofSort,
+  restrictions,
+  selectors,
+  statusesOf,
+} from "./filter.ts";
+import { inLabelSpan } from "./label-span.ts";
 import { readTasks } from "./read.ts";
 
 export type Found = Pick<TaskRow, "id" | "user_id" | "created_at">;
@@ -22,7 +34,18 @@ const from = ({ db }: Core, rows: ReturnType<typeof sql>): Finder =>
   db.selectFrom(sql<Found>`(${rows})`.as("tasks")).select(COLUMNS) as Finder;
 
 /** Leaves `q` to the caller. */
-function candidates(core: Core, owner: Owner, filter: TaskFilter, page: PageRequest): Finder {
+async function candidates(core: Core, owner: Owner, filter: TaskFilter, page: PageRequest): Promise<Finder> {
+  const [label] = labelsOf(filter);
+  if (label) {
+    // The label's own index gives the order, so that an old batch is found without passing all that came since.
+    const metadata = Object.fromEntries(Object.entries(filter.metadata ?? {}).slice(1));
+    const inSpan = await inLabelSpan(core, filter);
+    const rest = where(core, matches(owner, { ...filter, metadata, q: undefined })).where(inSpan("created_at"));
+    return from(
+      core,
+      sql`select l.id, tasks.user_id, l.created_at from task_labels l, ${rest} tasks where ${label} and ${IS_ITS_LABEL} and ${inSpan("l.created_at")}`,
+    );
+  }
   if (selectors(filter).length > 0) return where(core, matches(owner, { ...filter, q: undefined }));
   const ofStatus = where(core, allOf([sql`status = wanted`, ofSort(owner, filter), ...restrictions(filter)]));
   return from(
@@ -32,11 +55,11 @@ function candidates(core: Core, owner: Owner, filter: TaskFilter, page: PageRequ
 }
 
 export async function findTasks(core: Core, owner: Owner, filter: TaskFilter, page: PageRequest): Promise<Page<Found>> {
-  if (!filter.q) return readPage(candidates(core, owner, filter, page), page);
+  if (!filter.q) return readPage(await candidates(core, owner, filter, page), page);
   const stretch = { ...page, limit: SKIMMED };
   const nearest = from(
     core,
-    sql`select * from ${inPageOrder(candidates(core, owner, filter, stretch), stretch)} nearest`,
+    sql`select * from ${inPageOrder(await candidates(core, owner, filter, stretch), stretch)} nearest`,
   );
   const skimmed = await readPage(nearest.where(hasWords(filter.q)), page);
   return skimmed.next_cursor ? skimmed : readPage(where(core, matches(owner, filter)), page);

@@ -1,11 +1,12 @@
 import type { TaskStats, TaskStatsQuery } from "@taskherd/contract/task-admin";
 import { type TaskFilter, type TaskStatus, taskStatus } from "@taskherd/contract/tasks";
-import { type RawBuilder, sql } from "kysely";
+import { type QueryResult, type RawBuilder, sql } from "kysely";
 import type { Chore } from "../chore.ts";
 import type { Core } from "../core.ts";
 import { invalid } from "../errors.ts";
 import type { Owner } from "../owner.ts";
 import { matches, ofSort, restrictions, selectors, statusesOf } from "./filter.ts";
+import { inLabelSpan } from "./label-span.ts";
 
 interface Group {
   status: TaskStatus;
@@ -17,16 +18,19 @@ interface Group {
 const noCounts = (): TaskStats["counts"] =>
   Object.fromEntries(taskStatus.options.map((status) => [status, 0])) as TaskStats["counts"];
 
-const counted = (owner: Owner, { by, ...filter }: TaskStatsQuery): RawBuilder<Group> => sql`
-  select status, date_trunc(${by ?? null}::text, created_at, 'UTC') as at, count(*), sum(cost_usd) as cost
-  from tasks where ${matches(owner, filter)} group by 1, 2 order by 2`;
+async function counted(core: Core, owner: Owner, { by, ...filter }: TaskStatsQuery): Promise<QueryResult<Group>> {
+  const inSpan = await inLabelSpan(core, filter);
+  return sql<Group>`
+    select status, date_trunc(${by ?? null}::text, created_at, 'UTC') as at, count(*), sum(cost_usd) as cost
+    from tasks where ${matches(owner, filter)} and ${inSpan("created_at")} group by 1, 2 order by 2`.execute(core.db);
+}
 
 /** The tallies take every live task for an unstarted one, so the others are read and moved to their own status. */
 const tallied = (owner: Owner, filter: TaskFilter): RawBuilder<Group> => sql`
   with begun as (
     select status, count(*), sum(cost_usd) as cost from (
       select * from tasks where status in ('running', 'paused', 'waiting')
-      union all select * from tasks where status = 'queued' and started_at is not null
+      union all select * from tasks where status = 'queued' and turn < 0
     ) live where ${ofSort(owner, filter)} group by 1
   )
   select * from (
@@ -38,7 +42,7 @@ const tallied = (owner: Owner, filter: TaskFilter): RawBuilder<Group> => sql`
 export async function taskStatsOf(core: Core, owner: Owner, query: TaskStatsQuery): Promise<TaskStats> {
   if (query.by && !query.created_after) throw invalid("by: needs created_after, where the series begins");
   const isTallied = !query.q && selectors(query).length + restrictions(query).length === 0;
-  const { rows } = await (isTallied ? tallied : counted)(owner, query).execute(core.db);
+  const { rows } = await (isTallied ? tallied(owner, query).execute(core.db) : counted(core, owner, query));
   const stats: TaskStats = { total: 0, counts: noCounts(), cost_usd: 0 };
   const series = new Map<string, TaskStats["counts"]>();
   for (const { status, at, count, cost } of rows) {

@@ -14,8 +14,5 @@ const wordsOf = (text: string): string[] =>
 export const searchableWords = ({ name = "", prompt = "" }: TaskSpec): string =>
   wordsOf(`${name} ${prompt.slice(0, SEARCHED_CHARACTERS)}`).join(" ");
 
-/** As the text of a tsquery: each of these begins some word of the task. */
-export const wordQuery = (q: string): string =>
-  wordsOf(q)
-    .map((word) => `${word}:*`)
-    .join(" & ");
+/** As the text of a tsquery. Only the last word may be unfinished, since a prefix makes the index read every match. */
+export const wordQuery = (q: string): string => wordsOf(q).join(" & ").replace(/.$/u, "$&:*");

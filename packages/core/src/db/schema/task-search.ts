@@ -14,7 +14,7 @@ create index on tasks (queue, status, created_at, id) where queue <> 'default';
 create index on tasks (kind, status, created_at, id) where kind <> 'agent';
 create index on tasks (trigger, status, created_at, id) where trigger <> 'user';
 create index on tasks (error_code, status, created_at, id) where error_code is not null;
-create index tasks_continuing on tasks (user_id) where status = 'queued' and started_at is not null;
+create index tasks_continuing on tasks (user_id) where status = 'queued' and turn < 0;
 
 -- An insert only appends to the index's pending list, which a chore empties.
 create index task_words on task_specs using gin (words);
