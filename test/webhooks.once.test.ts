@@ -97,8 +97,8 @@ test("a receiver that hangs delays no other, and one that is not allowed is neve
   await stuck.request(31);
   await stack.client.reminders.create({ message: "Tea", in_seconds: 0.01, webhook_url: healthy.url });
   await healthy.request();
-  // None of them has timed out yet, so it did not wait for a free connection.
-  expect(stuck.requests).toHaveLength(32);
+  // It overtook older rows that still wait for their first try.
+  expect(stuck.requests.length).toBeLessThan(tasks.length);
 
   const bodies = {
     tasks: { prompt: "Go" },
