@@ -149,8 +149,9 @@ test("typing shows while a turn runs, and /stop ends it and drops what waits", a
   telegram.say(ANN, "unsent");
   expect((await ask("/stop")).text).toMatch(/^Stopped/);
   await stack.client.settings.update({ telegram: { batchingDelayMs: 0 } });
-  expect((await ask("next")).text).toBe("Heard: next");
-  expect(stack.model.requests.map(lastSaid)).toEqual(["slow", "next"]);
+  expect((await ask("next")).text).toMatch(/^Heard: The user stopped.*\n\nnext$/);
+  expect(stack.model.requests).toHaveLength(2);
+  expect(stack.model.requests[1].prompt).not.toMatch(/queued|unsent/);
 });
 
 test("buttons decide only the call that they were sent with, and only for its owner", async () => {
