@@ -149,13 +149,13 @@ test("a journal that takes many pages is indexed once, and a common word gives i
   await stack.sql(
     `with made as (
       insert into messages (id, user_id, session_id, created_at, source, role, content)
-      select gen_random_uuid(), $1, $1, now() + n * interval '1 s', 'web', 'user', 'common n' || n from generate_series(1, 5001) n
+      select gen_random_uuid(), $1, $1, now() + n * interval '1 s', 'web', 'user', 'common n' || n from generate_series(1, 7001) n
       returning id
     ) insert into unindexed_messages select id from made`,
     [task.user_id],
   );
   await indexed(stack);
   const found = await readHistory(stack.core, { id: task.user_id }, { query: "common", limit: 1, offset: 0 });
-  expect(found).toMatchObject({ hits: [{ content: "common n5001" }], estimate: "newest" });
+  expect(found).toMatchObject({ hits: [{ content: "common n7001" }], estimate: "newest" });
   expect(await searcher(stack, task.user_id)("common n1")).toEqual(["common n1"]);
 });

@@ -29,9 +29,11 @@ export interface History {
 }
 
 /** Up to this many matches are all ranked. */
-const RANKED = 5000;
+const RANKED = 7000;
 /** Of more, only the newest are, which keeps a search for a common word quick. */
-const NEWEST = 600;
+const NEWEST = 500;
+/** So they are if that many turn up among this many of the owner's newest rows. */
+const RECENT_ROWS = 12_000;
 /** Candidates beyond the page, in place of those that turn out not to match. */
 const SPARE = 400;
 const READ_TOGETHER = 100;
@@ -76,8 +78,8 @@ async function listHistory(core: Core, owner: Owner, request: HistoryRequest): P
 
 async function searchHistory(core: Core, owner: Owner, request: HistoryRequest, query: Query): Promise<History> {
   const wanted = request.offset + request.limit;
-  const best = await bestMatches(core, owner, request, query);
-  const { count = 0, unsure = 0, newest = false } = best[0] ?? {};
+  const { best, newest } = await bestMatches(core, owner, request, query);
+  const { count = 0, unsure = 0 } = best[0] ?? {};
   const hits: Hit[] = [];
   let read = 0;
   while (read < best.length && hits.length <= wanted) {
@@ -93,35 +95,43 @@ async function searchHistory(core: Core, owner: Owner, request: HistoryRequest, 
   };
 }
 
-type Ranked = Found & { count: number; unsure: number; newest: boolean };
+type Ranked = Found & { count: number; unsure: number };
 
 /**
- * Rare words are looked up in the index of words, and common ones met by walking back in time. The planner cannot
- * tell which a phrase or a prefix is, so the first way is tried first, and each is written to fit only its own index.
+ * Common words are soonest met by walking back in time, and rare ones looked up in the index of words. The planner
+ * cannot tell which a phrase or a prefix is, so each way is written to fit only its own index, and they take turns.
  */
-function bestMatches(core: Core, owner: Owner, request: HistoryRequest, query: Query): Promise<Ranked[]> {
+function bestMatches(
+  core: Core,
+  owner: Owner,
+  request: HistoryRequest,
+  query: Query,
+): Promise<{ best: Ranked[]; newest: boolean }> {
   const { session_id, start, end, offset, limit } = request;
   const marks = [owner.id, ...(session_id ? [asId(session_id)] : [])].map(markOf);
-  const loose = sql`${[...marks, loosely(query)].filter(Boolean).join(" & ")}::tsquery`;
+  const loose = sql`words @@ ${[...marks, loosely(query)].filter(Boolean).join(" & ")}::tsquery`;
   const filters = sql`(not exact or words @@ ${exactly(query)}::tsquery) and ${filtersOf(request)}`;
-  const owned = start || end ? sql`user_id = ${owner.id}` : sql`(user_id = ${owner.id}) is true`;
+  const owned = sql`user_id = ${owner.id}`;
+  const lookUp = sql`${loose} and ${start || end ? owned : sql`(${owned}) is true`} and ${filters} limit ${RANKED + 1}`;
+  const walkBack = (to: RawBuilder<unknown>): RawBuilder<unknown> =>
+    sql`${owned} and at > ${to} and at < ${end ?? "infinity"} and case when ${loose} then ${filters} end
+      order by at desc limit ${NEWEST}`;
+  const recently = sql`(select at from search_index where ${owned} order by at desc offset ${RECENT_ROWS} limit 1)`;
+
   return transact(core, async (tx) => {
+    const rank = async (pool: RawBuilder<unknown>): Promise<Ranked[]> => {
+      const ranked = sql<Ranked>`
+        select ${COLUMNS}, count(*) over () as count, count(*) filter (where not exact) over () as unsure from (
+          select ${COLUMNS}, ts_rank(words, ${ranking(query)}::tsquery, 1) as rank from search_index where ${pool}
+        ) pool order by rank desc, at desc, ref, first_seq limit ${offset + limit + SPARE}`;
+      return (await ranked.execute(tx.db)).rows;
+    };
     await sql`select set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
       set_config('max_parallel_workers_per_gather', '0', true)`.execute(tx.db);
-    const { rows } = await sql<Ranked>`
-      with rare as materialized (
-        select ${COLUMNS}, words from search_index where words @@ ${loose} and ${owned} and ${filters} limit ${RANKED + 1}
-      ), pool as (
-        select *, false as newest from rare where (select count(*) from rare) <= ${RANKED}
-        union all
-        (select ${COLUMNS}, words, true from search_index
-        where (select count(*) from rare) > ${RANKED} and user_id = ${owner.id}
-          and case when words @@ ${loose} then ${filters} end
-        order by at desc limit ${NEWEST})
-      )
-      select ${COLUMNS}, newest, count(*) over () as count, count(*) filter (where not exact) over () as unsure
-      from (select ${COLUMNS}, newest, ts_rank(words, ${ranking(query)}::tsquery, 1) as rank from pool offset 0) ranked
-      order by rank desc, at desc, ref, first_seq limit ${offset + limit + SPARE}`.execute(tx.db);
-    return rows;
+    const recent = await rank(walkBack(recently));
+    if (recent[0]?.count === NEWEST) return { best: recent, newest: true };
+    const all = await rank(lookUp);
+    if ((all[0]?.count ?? 0) <= RANKED) return { best: all, newest: false };
+    return { best: await rank(walkBack(sql`'-infinity'`)), newest: true };
   });
 }
