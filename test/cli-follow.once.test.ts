@@ -130,8 +130,9 @@ test.skipIf(!hasTerminal)(
 test.skipIf(!hasTerminal)("a terminal gets a conversation, a progress bar and a hidden prompt", async () => {
   const stack = await startApp({ script: ["First reply", () => undefined] });
   const chat = inTerminal(stack, ["chat"]);
-  await chat.type(/you> /, "Hello\r");
+  await chat.type(/you> /, "Hello\rfrom a\rpaste");
   await chat.waitFor(/First reply.*you> /s);
+  expect(stack.model.requests[0].prompt).toContain("Hello\nfrom a\npaste");
   await stack.client.reminders.create({ message: "Oven", in_seconds: 0.1 });
   await chat.type(/Oven.*you> /s, "Take your time\r");
   await until(() => stack.model.requests.length === 2);

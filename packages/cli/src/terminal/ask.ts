@@ -11,6 +11,9 @@ interface AskOptions {
   history?: string[];
 }
 
+/** Lines that follow each other this closely were pasted together. */
+const PASTE_MS = 30;
+
 let asking: Interface | undefined;
 
 /** Prints above the line that is being typed. */
@@ -26,23 +29,27 @@ export function interject(text: string): void {
   asking?.prompt(true);
 }
 
-/** One typed line, or nothing after Ctrl-D or an abort. */
+/** One typed line or several pasted ones, or nothing after Ctrl-D or an abort. */
 export function ask(prompt: string, { signal, hidden, history }: AskOptions = {}): Promise<string | undefined> {
   status();
-  if (hidden) process.stderr.write(prompt);
   const output = hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
   const reader = createInterface({ input: process.stdin, output, terminal: true, prompt, signal, history });
   asking = reader;
+  // Only now has the terminal stopped echoing.
+  if (hidden) process.stderr.write(prompt);
   return new Promise((resolve) => {
-    let answer: string | undefined;
-    reader.once("line", (line) => {
-      answer = line;
-      reader.close();
+    const lines: string[] = [];
+    let settling: NodeJS.Timeout | undefined;
+    reader.on("line", (line) => {
+      lines.push(line);
+      clearTimeout(settling);
+      settling = setTimeout(() => reader.close(), PASTE_MS);
     });
     reader.once("close", () => {
       asking = undefined;
-      if (hidden || answer === undefined) process.stderr.write("\n");
-      resolve(answer);
+      if (hidden || lines.length === 0 || reader.line) process.stderr.write("\n");
+      if (lines.length > 0 && reader.line) lines.push(reader.line);
+      resolve(lines.length > 0 ? lines.join("\n") : undefined);
     });
     // The terminal is in raw mode, in which it sends no signal itself.
     reader.once("SIGINT", () => process.kill(process.pid, "SIGINT"));
