@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { Chore } from "../chore.ts";
 import { type Tx, transact } from "../core.ts";
-import { fromNow, NOW, statement } from "../db/sql.ts";
+import { NOW, statement } from "../db/sql.ts";
 import { letThrough } from "../tasks/gates.ts";
 import { lockTraffic } from "./traffic.ts";
 import { hasLimits, type ProviderLimits, roomAtGate, spacingMs } from "./turns.ts";
@@ -51,10 +51,11 @@ async function wakeSome(tx: Tx, gate: string, users: string[]): Promise<void> {
     ) first order by row_number() over (partition by user_id order by priority desc, id), random() limit ${room}`.execute(
     tx.db,
   );
-  await letThrough(tx, gate, rows);
+  const woken = await letThrough(tx, gate, rows);
+  const busyMs = backlogMs + woken.length * spacingMs(limits);
   await tx.db
     .updateTable("provider_paces")
-    .set({ woken_at: NOW, woken_until: fromNow(backlogMs + rows.length * spacingMs(limits)) })
+    .set({ woken_at: NOW, woken_until: new Date(Date.parse(pace.now) + busyMs).toISOString() })
     .where("provider", "=", id)
     .execute();
 }

@@ -3,6 +3,8 @@ import { statement } from "../db/sql.ts";
 import { giveTurns, type ProviderLimits, spacingMs, type Traffic, type Turn } from "./turns.ts";
 
 interface Pace {
+  /** What the other fields count from. To count from any later moment would waste the time in between. */
+  now: string;
   backlog_ms: number;
   gap_ms: number;
   since_start_ms: number;
@@ -20,7 +22,7 @@ const msTo = (column: string): string => `(extract(epoch from ${column} - taskhe
 const LOCK = statement<Pace>(
   "lock_pace",
   `insert into provider_paces (provider) values ($1) on conflict (provider) do update set provider = excluded.provider
-  returning greatest(0, ${msTo("free_at")}) as backlog_ms, gap_ms, -${msTo("started_at")} as since_start_ms,
+  returning taskherd_now() as now, greatest(0, ${msTo("free_at")}) as backlog_ms, gap_ms, -${msTo("started_at")} as since_start_ms,
     ${msTo("woken_until")} as woken_ms, -${msTo("woken_at")} as since_wake_ms, set_config('synchronous_commit', 'off', true)`,
 );
 
@@ -33,7 +35,7 @@ const LOADS = statement<Pick<Traffic, "calls" | "waiting">>(
 const SAVE = statement(
   "save_pace",
   `with paced as (
-    update provider_paces set free_at = taskherd_now() + $5::float8 * interval '1 ms', gap_ms = $6, started_at = taskherd_now()
+    update provider_paces set free_at = $7::timestamptz + $5::float8 * interval '1 ms', gap_ms = $6, started_at = $7
     where provider = $1 and $6::float8 is not null
   )
   insert into provider_loads (provider, worker_id, calls, waiting) values ($1, $2, $3, $4)
@@ -58,6 +60,7 @@ export function takeTurns(
   line: readonly { ahead: boolean }[],
 ): Promise<Turn[]> {
   return transact(core, async (tx) => {
+    const askedAt = performance.now();
     const { pace, ...others } = await lockTraffic(tx, provider.id, worker.id);
     const turns = giveTurns(provider, { ...others, calls: others.calls + worker.calls }, line);
     const starts = turns.filter((turn) => typeof turn === "number").length;
@@ -65,7 +68,9 @@ export function takeTurns(
     const newest = Math.min(GAP.maxMs, Math.max(0, pace.since_start_ms)) / starts;
     const gap = starts > 0 ? newest + (pace.gap_ms - newest) * (1 - GAP.weight) ** starts : null;
     const calls = provider.max_concurrency ? worker.calls + starts : 0;
-    await tx.run(SAVE, [provider.id, worker.id, calls, waiting, pace.backlog_ms + starts * spacingMs(provider), gap]);
-    return turns;
+    const backlogMs = pace.backlog_ms + starts * spacingMs(provider);
+    await tx.run(SAVE, [provider.id, worker.id, calls, waiting, backlogMs, gap, pace.now]);
+    const spentMs = performance.now() - askedAt;
+    return turns.map((turn) => (typeof turn === "number" ? Math.max(0, turn - spentMs) : turn));
   });
 }
