@@ -173,3 +173,30 @@ test("a long task posts one status update per interval, and its result goes to t
   expect((await chatOf(client))[3].content).toBe('"Dig" is still running: 4 min, 0 tool calls, 0 tokens.');
   expect((await client.sessions.list()).data).toHaveLength(1);
 });
+
+test("a subtask's question reaches the chat and can be answered in a later session, and only its parent reports", async () => {
+  const stack = await startApp({
+    script(request) {
+      const { prompt, turn, results, system } = request;
+      if (system.includes("NO_FACTS")) return "NO_FACTS";
+      if (prompt.startsWith("inner")) return results[0] ?? call("ask_user", { question: "Colour?" });
+      if (prompt.startsWith("outer") && turn === 1)
+        return call("wait_for_tasks", { task_ids: /[\da-f-]{36}/.exec(results[0]).slice(0, 1) });
+      if (prompt.startsWith("outer"))
+        return turn === 0 ? call("create_task", { name: "In", prompt: "inner" }) : "painted";
+      if (turn > 0) return "Right.";
+      if (prompt.startsWith("go")) return call("create_task", { name: "Out", prompt: "outer" });
+      return call("resume_task", { task_id: /"task_id":"(.+?)"/.exec(system)[1], message: "blue" });
+    },
+  });
+  const { client } = stack;
+  const retold = (count) =>
+    until(async () => (await typesIn(client)).filter((type) => type === "task_retelling").length === count);
+  const { session_id } = await client.chat({ message: "go" });
+  await retold(1);
+  await client.sessions.end(session_id);
+  await client.chat({ message: "blue" });
+  await retold(2);
+  const results = (await chatOf(client)).filter(({ metadata }) => metadata.type === "task_result");
+  expect(results.map(({ content }) => content)).toEqual(["Colour?", "painted"]);
+});

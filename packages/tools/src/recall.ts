@@ -2,12 +2,13 @@ import { message } from "@taskherd/contract/chat";
 import { nonBlank } from "@taskherd/contract/fields";
 import { LIMITS } from "@taskherd/contract/limits";
 import type { Core } from "@taskherd/core/core";
-import { invalid } from "@taskherd/core/errors";
 import { searchMemories } from "@taskherd/core/memory/facts";
+import { iso, readTime } from "@taskherd/core/schedules/times";
 import { type History, readHistory } from "@taskherd/core/search/history";
 import type { Hit } from "@taskherd/core/search/hits";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
+import { DateTime } from "luxon";
 import { z } from "zod";
 
 const MAX_MESSAGES = 500;
@@ -34,13 +35,10 @@ const historyTool = (core: Core): Action =>
     }),
     idempotent: true,
     async handler({ limit: wanted, offset, ...filters }, { userId }) {
-      const { DateTime } = await import("luxon");
       const zone = core.config.settings.timezone;
       const [start, end] = (["start", "end"] as const).map((field) => {
         const text = filters[field]?.trim();
-        const time = text ? DateTime.fromISO(text.replace(" ", "T"), { zone }).toUTC().toISO() : undefined;
-        if (time !== null) return time;
-        throw invalid(`${field}: "${text}" is no ISO 8601 date or time, such as 2030-01-31 or 2030-01-31T09:00.`);
+        return text ? iso(readTime(field, text, zone)) : undefined;
       });
       const limit = Math.min(Math.max(wanted, 1), MAX_MESSAGES);
       const history = await readHistory(core, { id: userId }, { ...filters, start, end, limit, offset });

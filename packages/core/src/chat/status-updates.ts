@@ -19,7 +19,7 @@ export const postStatusUpdates: Chore = {
     if (!enabled) return;
     const { rows } = await sql<{ id: string; intervals: number }>`
       select id, (running_ms + ${sql.raw(CLAIM_MS)}) / ${intervalMinutes * MINUTE_MS} as intervals from tasks
-      where status = 'running' and notifies and kind in ('agent', 'workflow')
+      where status = 'running' and notifies and parent_id is null and kind in ('agent', 'workflow')
         and (session_id is not null or cronjob_id is not null)`.execute(core.db);
     // The message's id follows from the task and the minute, so that every worker arrives at the same one.
     const due = new Map(

@@ -33,5 +33,6 @@ function rowsOf({ row, appended }: LockedTask, spec: TaskSpec): Outgoing[] {
   if (silent && row.cronjob_id) return [];
   const webhook = toWebhook(notice, spec.webhook_url, spec.internal?.signer_id as string | undefined);
   const isNews = Boolean(row.cronjob_id || row.session_id) && !silent && row.status !== "cancelled";
-  return isNews ? [...webhook, toChat(notice)] : webhook;
+  // A subtask's result goes to its parent.
+  return isNews && (row.parent_id === null || row.status === "paused") ? [...webhook, toChat(notice)] : webhook;
 }

@@ -19,7 +19,7 @@ export interface IndexRow {
 }
 
 /** Whoever indexes tasks holds this, so that no passage is stored twice, or after its task has been deleted. */
-const TASKS_LOCK = "2, 0";
+const TASKS_LOCK = "3, 0";
 const TRY_LOCK = statement<{ locked: boolean }>(
   "lock_index",
   `select pg_try_advisory_xact_lock(${TASKS_LOCK}) as locked`,

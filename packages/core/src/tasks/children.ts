@@ -25,7 +25,15 @@ function originUnder(parent: FullRow): Origin {
   if (kind === "chat") return { trigger: "agent", session_id, notifies: true };
   if (depth >= LIMITS.subtaskDepth)
     throw invalid(`Subtasks nest at most ${LIMITS.subtaskDepth} deep. Do this work yourself.`);
-  return { trigger: "agent", parent_id: id, depth: depth + 1, internal: { ancestors: familyAccounts(parent) } };
+  // A question from deeper down must reach that chat too, or the whole family would wait unseen.
+  const chat = { session_id, notifies: session_id !== null };
+  return {
+    ...chat,
+    trigger: "agent",
+    parent_id: id,
+    depth: depth + 1,
+    internal: { ancestors: familyAccounts(parent) },
+  };
 }
 
 export function inheritedBy({ kind, spec: { tools, context, queue, metadata } }: FullRow): TaskInput {
