@@ -2,7 +2,7 @@ import type { Chore } from "../chore.ts";
 import { type Core, onceCommitted, type Tx, transact } from "../core.ts";
 import { statement } from "../db/sql.ts";
 
-const PAGE_ROWS = 500;
+const PAGE_ROWS = 1000;
 const PAGE_BYTES = 8 * 1024 * 1024;
 /** For rows that are due but in another worker's hands. */
 const BUSY_MS = 50;

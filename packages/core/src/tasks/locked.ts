@@ -6,9 +6,10 @@ import { asId, statement } from "../db/sql.ts";
 import { type Owner, ownedBy } from "../owner.ts";
 import { noSuchTask } from "./read.ts";
 
+// Users share 1,024 locks, or workers that each lock a page of users at once could fill Postgres's lock table.
 const LOCK_USERS = statement(
   "lock_users",
-  "select pg_advisory_xact_lock(1, key) from (select distinct hashtext(id) as key from unnest($1::text[]) as id order by 1) as keys",
+  "select pg_advisory_xact_lock(1, key) from (select distinct hashtext(id) & 1023 as key from unnest($1::text[]) as id order by 1) as keys",
 );
 const LOCK_TASKS = statement<TaskRow & { now: string }>(
   "lock_tasks",
