@@ -170,3 +170,19 @@ test("max_running applies to the tasks that a user already has, when it is set, 
   for (const { id } of tasks) expect((await ada.client.tasks.wait(id)).status).toBe("completed");
   expect(await stack.sql("select * from permits")).toEqual([]);
 });
+
+test("a workflow waits for its budget, and a chat turn says which limit is spent", async () => {
+  const stack = await pricedApp({ script: "hello" });
+  const { tasks, budgets } = stack.client;
+  const node = (name) => `  - { name: ${name}, uses: llm.call, with: { messages: [{ role: user, content: hi }] } }\n`;
+  const workflow = `nodes:\n${node("a")}${node("b")}edges:\n  - { from: a, to: b }\n`;
+  const { id, user_id } = await tasks.create({ workflow, budget: { key: "b", max_cost_usd: 0.01 } });
+  expect((await stack.event(id, "task.waiting")).data.waiting_on.kind).toBe("budget");
+  await budgets.update("b", { max_cost_usd: 1 });
+  expect(await tasks.wait(id)).toMatchObject({ status: "completed", usage: { cost_usd: 0.02 } });
+
+  await stack.client.users.update(user_id, { limits: { max_cost_usd_per_month: 0.02 } });
+  const { task_id } = (await stack.request("POST", "/v1/chat", { message: "Hello" })).body;
+  const { error } = await tasks.wait(task_id);
+  expect(error).toEqual({ code: "budget_exceeded", message: expect.stringContaining("max_cost_usd_per_month") });
+});

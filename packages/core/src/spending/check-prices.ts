@@ -10,8 +10,8 @@ import { priceProblem } from "./verdict.ts";
 /** Refuses a cost limit on a model with no known price. Workers check again, before each call. */
 export async function checkPrices(core: Core, { row, spec }: Draft, limits: UserLimits): Promise<void> {
   const accounts = accountsOf({ ...row, spec }, limits);
-  // A workflow may never call the default model.
-  if (accounts.length === 0 || (spec.workflow && !spec.model)) return;
+  // A workflow may never call the default model, and an extraction has no caller to refuse.
+  if (accounts.length === 0 || row.kind === "extraction" || (spec.workflow && !spec.model)) return;
   for (const reference of [spec.model, ...(spec.fallback_models ?? [])]) {
     let choice: ModelChoice;
     try {
