@@ -78,6 +78,8 @@ test("a backup of the embedded set-up under load restores elsewhere, and everyth
   await target.client.tasks.resume(paused.id, { message: "north" });
   expect((await target.client.tasks.wait(paused.id)).result).toBe("north+kept");
   for (const { id } of acknowledged) expect((await target.client.tasks.wait(id)).status).toBe("completed");
+  const [{ count }] = await target.sql("select count(*)::int from tasks");
+  expect((await target.client.tasks.stats()).total).toBe(count);
   expect(await target.client.cronjobs.get(cronjob.id)).toEqual(cronjob);
   expect((await target.client.tasks.wait((await target.client.cronjobs.run(cronjob.id)).task_id)).status).toBe(
     "completed",

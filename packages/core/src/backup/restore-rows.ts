@@ -17,6 +17,8 @@ export class RowRestorer {
   static async begin(client: pg.ClientBase): Promise<RowRestorer> {
     const tables = await tablesIn(client);
     await client.query(`truncate ${tables.map(({ name }) => quoted(name))}`);
+    // What triggers would write is in the backup already.
+    for (const { name } of tables) await client.query(`alter table ${quoted(name)} disable trigger user`);
     return new RowRestorer(client, tables);
   }
 
@@ -37,6 +39,7 @@ export class RowRestorer {
 
   async finish(): Promise<void> {
     for (const { name, columns } of this.#tables) {
+      await this.#client.query(`alter table ${quoted(name)} enable trigger user`);
       for (const column of columns.filter(({ identity }) => identity)) {
         const text = `select setval(pg_get_serial_sequence($1, $2), max(${quoted(column.name)})) from ${quoted(name)}`;
         await this.#client.query(text, [quoted(name), column.name]);

@@ -31,7 +31,7 @@ create table task_labels (
 );
 
 -- Sums to the number of tasks, with every task that has not ended counted as queued. Writers only append, so that
--- they wait for nobody, and a chore adds the rows up. Whatever inserts tasks fills it, so a restore must not.
+-- they wait for nobody, and a chore adds the rows up.
 create table task_tallies (
   user_id uuid not null,
   kind text not null,
