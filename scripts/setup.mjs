@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { refillGlobalFolder, restoreGlobalFolder } from "./global-from-git.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const stamp = `${root}node_modules/.taskherd-installed`;
@@ -13,6 +14,7 @@ const wanted = createHash("sha256")
 
 const { npm_lifecycle_event: event, npm_command: command, npm_config_global: isGlobal, INIT_CWD: caller } = process.env;
 const isPackaging = event === "prepare";
+if (isPackaging && restoreGlobalFolder(root)) process.exit();
 // npm runs `prepare` before it packs, links or installs from git, but also after a plain install in the checkout.
 if (isPackaging && ["ci", "install"].includes(command) && !isGlobal && `${caller}${sep}`.startsWith(root))
   process.exit();
@@ -37,3 +39,4 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
 // A build from the cache leaves the files of earlier ones in place.
 if (isPackaging) rmSync(`${root}dist`, { recursive: true, force: true });
 npm("run", "--silent", isPackaging ? "build" : "build:code");
+if (isPackaging) refillGlobalFolder(root, npm);

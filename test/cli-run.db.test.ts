@@ -1,8 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { call, startApp, startStack } from "#harness";
 import { cli, cliJson } from "#harness/cli";
+
+// Each run here starts a database of its own.
+vi.setConfig({ testTimeout: 240_000 });
 
 const NO_PROVIDER = { OPENAI_BASE_URL: undefined, OPENAI_API_KEY: undefined, TASKHERD_MODEL: undefined };
 

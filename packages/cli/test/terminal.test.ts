@@ -39,6 +39,11 @@ test("JSONL gives the same tasks with any line end", () => {
   );
 });
 
+test("a time in JSONL may be written as Python writes it", () => {
+  const [{ task }] = parseLines("file", '{"prompt": "a", "run_at": "2030-01-31 09:00:00+0530"}');
+  expect(task.run_at).toBe("2030-01-31T09:00:00+05:30");
+});
+
 test("spans are read as people type them, or refused", () => {
   expect(["90", "90s", "1.5 M", "1h30m", " 2 Days ", "1 hour 5 mins"].map(seconds)).toEqual([
     90, 90, 90, 5400, 172_800, 3900,

@@ -34,6 +34,9 @@ export function parseLines(name: string, text: string, defaults: TaskInput = {})
   return lines;
 }
 
+/** Python and SQL put a space before the time, and may leave the colon out of the offset. */
+const asIso = (time: string): string => time.replace(/^(.{10}) /, "$1T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
+
 function parseLine(place: string, content: string, defaults: TaskInput): Line["task"] {
   // Tools that export tables write null for an empty cell.
   const given = Object.entries(parseObject(place, content)).filter(([, value]) => value !== null);
@@ -42,7 +45,9 @@ function parseLine(place: string, content: string, defaults: TaskInput): Line["t
     const hint = didYouMean(unknown.toLowerCase(), FIELDS) || " Your own fields go under metadata.";
     throw new UsageError(`${place}: a task has no field "${unknown}".${hint}`);
   }
-  const checked = ITEM.safeParse({ ...defaults, ...Object.fromEntries(given) });
+  const fields = { ...defaults, ...Object.fromEntries(given) };
+  if (typeof fields.run_at === "string") fields.run_at = asIso(fields.run_at);
+  const checked = ITEM.safeParse(fields);
   if (!checked.success) throw new UsageError(`${place}: ${describeIssues(checked.error.issues)}`);
   const task = checked.data;
   if (!task.prompt === !task.workflow) throw new UsageError(`${place}: give either a prompt or a workflow`);
