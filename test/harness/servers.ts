@@ -1,7 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 
@@ -22,12 +23,11 @@ export const PROGRAMS = {
   pgbouncer: findProgram("pgbouncer"),
 };
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
+/** Below the range of ports that the system hands out, so that no connection takes it before its server does. */
+export async function freePort(): Promise<number> {
+  const port = randomInt(10_000, 32_000);
+  const server = createServer().listen(port, "127.0.0.1");
+  return once(server, "listening").then(() => once(server.close(), "close").then(() => port), freePort);
 }
 
 const NOBODY = 65_534;
