@@ -3,7 +3,7 @@ import { Timeline } from "../src/steps/timeline.ts";
 
 /** Each event is its time in milliseconds, its type and its data. */
 function fold(...events) {
-  const timeline = new Timeline(new Date(0).toISOString());
+  const timeline = new Timeline({ kind: "agent", created_at: new Date(0).toISOString() });
   for (const [index, [ms, type, data = {}]] of events.entries()) {
     const isLive = /\.(delta|progress)$|^tool\.started$/.test(type);
     timeline.add({ seq: isLive ? undefined : index + 1, type, at: new Date(ms).toISOString(), data });
@@ -23,7 +23,7 @@ test("queue time, each try and a wait get their own bars, and live events add no
     [41, "model.delta", { key: "1", kind: "text", text: "unding" }],
     [42, "wait.began", { key: "1/call1", on: { kind: "person", ask: { kind: "approval" } } }],
     [42, "task.paused"],
-    [90, "task.resumed", { key: "1/call1", approve: true, actor: "ops" }],
+    [90, "task.resumed", { key: "1/call1", approve: true, actor: "ops", arguments: { usd: 3 } }],
     [95, "task.continued", { worker_id: "second" }],
     [96, "tool.started", { key: "1/call1", name: "refund", arguments: {} }],
     [99, "tool.finished", { key: "1/call1", name: "refund", ms: 3, text: "sent" }],
@@ -42,7 +42,7 @@ test("queue time, each try and a wait get their own bars, and live events add no
     { text: "Refunding" },
     { details: "Approved by ops." },
     {},
-    { input: { usd: 5 }, worker: "second" },
+    { input: { usd: 3 }, worker: "second" },
   ]);
 });
 

@@ -1,6 +1,6 @@
 import { ResponseError } from "@taskherd/contract/client";
 import { Compass } from "lucide-react";
-import { lazy, type ReactNode, Suspense } from "react";
+import type { ReactNode } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { Route, Switch, useLocation } from "wouter";
 import { useData } from "../lib/data.ts";
@@ -8,7 +8,8 @@ import { apiKey } from "../lib/preferences.ts";
 import { api, MeContext } from "../lib/session.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/layout.tsx";
-import { Empty, Loaded, Skeleton } from "../ui/states.tsx";
+import { onDemand } from "../ui/on-demand.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { Notice } from "../ui/status.tsx";
 import { Shortcuts } from "./shortcuts.tsx";
 import { Sidebar } from "./sidebar.tsx";
@@ -16,16 +17,16 @@ import { SignIn } from "./sign-in.tsx";
 import { Toasts } from "./toasts.tsx";
 
 const ROUTES = Object.entries({
-  "/": lazy(() => import("../pages/overview/overview.tsx")),
-  "/tasks": lazy(() => import("../pages/tasks/tasks.tsx")),
-  "/tasks/:id": lazy(() => import("../pages/task/task.tsx")),
-  "/inbox": lazy(() => import("../pages/inbox.tsx")),
-  "/chat/:id?": lazy(() => import("../pages/chat/chat.tsx")),
-  "/schedules/:tab?": lazy(() => import("../pages/schedules/schedules.tsx")),
-  "/workers": lazy(() => import("../pages/workers.tsx")),
-  "/memory": lazy(() => import("../pages/memory.tsx")),
-  "/tools/:tab?": lazy(() => import("../pages/tools/tools.tsx")),
-  "/settings/:tab?": lazy(() => import("../pages/settings/settings.tsx")),
+  "/": onDemand(() => import("../pages/overview/overview.tsx")),
+  "/tasks": onDemand(() => import("../pages/tasks/tasks.tsx")),
+  "/tasks/:id": onDemand(() => import("../pages/task/task.tsx")),
+  "/inbox": onDemand(() => import("../pages/inbox.tsx")),
+  "/chat/:id?": onDemand(() => import("../pages/chat/chat.tsx")),
+  "/schedules/:tab?": onDemand(() => import("../pages/schedules/schedules.tsx")),
+  "/workers": onDemand(() => import("../pages/workers.tsx")),
+  "/memory": onDemand(() => import("../pages/memory.tsx")),
+  "/tools/:tab?": onDemand(() => import("../pages/tools/tools.tsx")),
+  "/settings/:tab?": onDemand(() => import("../pages/settings/settings.tsx")),
 });
 
 function Crashed({ error }: { error: unknown }): ReactNode {
@@ -40,16 +41,14 @@ function Pages(): ReactNode {
   const [path] = useLocation();
   return (
     <ErrorBoundary FallbackComponent={Crashed} resetKeys={[path]}>
-      <Suspense fallback={<Skeleton />}>
-        <Switch>
-          {ROUTES.map(([pattern, page]) => (
-            <Route key={pattern} path={pattern} component={page} />
-          ))}
-          <Page title="Not found">
-            <Empty icon={Compass} title="There is no page at this address" />
-          </Page>
-        </Switch>
-      </Suspense>
+      <Switch>
+        {ROUTES.map(([pattern, page]) => (
+          <Route key={pattern} path={pattern} component={page} />
+        ))}
+        <Page title="Not found">
+          <Empty icon={Compass} title="There is no page at this address" />
+        </Page>
+      </Switch>
     </ErrorBoundary>
   );
 }

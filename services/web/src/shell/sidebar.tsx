@@ -44,7 +44,7 @@ export function Sidebar(): ReactNode {
           <img src="/logo.svg" alt="" className="size-6" />
           taskherd
         </Link>
-        <Link href="/inbox" aria-label="Inbox" className="empty:hidden md:hidden">
+        <Link href="/inbox" title="Inbox" className="empty:hidden md:hidden">
           <InboxCount />
         </Link>
         <span role="status">{!connected && <Badge tone="bad">Offline</Badge>}</span>

@@ -18,9 +18,15 @@ export const LOOKS = {
   note: { icon: Flag, text: "text-busy", fill: "bg-fill-busy" },
 };
 
-function gistOf({ kind, input, text, calls }: Step): string {
+function gistOf({ kind, node, input, text, calls }: Step): string {
   const argument = Object.values(input ?? {}).find((value) => typeof value === "string");
-  return oneLine((kind === "tool" && argument) || text || calls?.map(({ name }) => name).join(", ") || "");
+  return oneLine(
+    node ||
+      (kind === "tool" && argument) ||
+      (kind === "tool" ? text : text?.replaceAll("**", "")) ||
+      calls?.map(({ name }) => name).join(", ") ||
+      "",
+  );
 }
 
 export function StepTitle({ step }: { step: Step }): ReactNode {
@@ -60,6 +66,16 @@ export function Arguments({ tool, value }: { tool: string; value: JsonObject }):
   );
 }
 
+/** The JSON that a text spells, unless reading it would change something, such as a long number. */
+function treeOf(text: string): unknown {
+  try {
+    const value: unknown = JSON.parse(text);
+    return JSON.stringify(value) === text ? value : text;
+  } catch {
+    return text;
+  }
+}
+
 export function Reasoning({ text }: { text?: string }): ReactNode {
   return (
     text && (
@@ -90,7 +106,7 @@ export function StepBody({ step }: { step: Step }): ReactNode {
         !failed &&
         (kind === "tool" ? (
           <Labelled label="Output">
-            <Clipped code text={text} />
+            <Payload value={treeOf(text)} />
           </Labelled>
         ) : (
           <Markdown text={text} />

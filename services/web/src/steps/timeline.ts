@@ -1,5 +1,5 @@
 import type { JsonObject } from "@taskherd/contract/json";
-import type { TaskEvent, Usage } from "@taskherd/contract/tasks";
+import type { Task, TaskEvent, Usage } from "@taskherd/contract/tasks";
 
 /** One bar of a waterfall. Times are in milliseconds. */
 export interface Step {
@@ -11,6 +11,8 @@ export interface Step {
   end?: number;
   failed?: boolean;
   worker?: string;
+  /** Its place in a workflow. */
+  node?: string;
   text?: string;
   reasoning?: string;
   input?: JsonObject;
@@ -85,11 +87,13 @@ export class Timeline {
   /** Calls that the model asked for and that have no result yet. */
   readonly #due = new Map<string, Call>();
   readonly #settled = new Set<string>();
+  readonly #isWorkflow: boolean;
   #worker: string | undefined;
   #latest: number;
 
-  constructor(createdAt: string) {
-    this.#latest = Date.parse(createdAt);
+  constructor({ created_at, kind }: Pick<Task, "created_at" | "kind">) {
+    this.#isWorkflow = kind === "workflow";
+    this.#latest = Date.parse(created_at);
     this.#begin(QUEUE, { kind: "queue", label: "Queued", start: this.#latest });
   }
 
@@ -164,7 +168,7 @@ export class Timeline {
   #addStored(type: string, data: Data, at: number): void {
     const { key } = data;
     const waitKey = `wait ${key}`;
-    const span = { start: at - data.ms, end: at };
+    const span = { start: at - data.ms, end: at, node: this.#isWorkflow ? key : undefined };
     switch (type) {
       case "task.started":
       case "task.continued":
@@ -240,6 +244,8 @@ export class Timeline {
           });
         break;
       case "task.resumed":
+        // Whoever approves a call may change it.
+        if (data.arguments) this.#due.set(key, { name: this.#due.get(key)?.name ?? "Tool", arguments: data.arguments });
         this.#end(waitKey, { end: at, details: answerText(data) });
         break;
       case "wait.ended":

@@ -9,8 +9,8 @@ const REDRAW_MS = 60;
 const REREAD_MS = 300;
 
 /** Follows a task's events for as long as it is drawn. */
-export function useLiveTimeline({ id, created_at }: Task): { timeline: Timeline; error?: Error } {
-  const { timeline } = useMemo(() => ({ id, timeline: new Timeline(created_at) }), [id, created_at]);
+export function useLiveTimeline({ id, kind, created_at }: Task): { timeline: Timeline; error?: Error } {
+  const { timeline } = useMemo(() => ({ id, timeline: new Timeline({ kind, created_at }) }), [id, kind, created_at]);
   const [, redraw] = useReducer((draws: number) => draws + 1, 0);
   const [error, setError] = useState<Error>();
   const visible = useVisible();
@@ -38,9 +38,9 @@ export function useLiveTimeline({ id, created_at }: Task): { timeline: Timeline;
 }
 
 /** The steps so far, for a task that is not running. It holds no connection open. */
-export function useStoredTimeline({ id, created_at, updated_at }: Task): Loading<Timeline> {
+export function useStoredTimeline({ id, kind, created_at, updated_at }: Task): Loading<Timeline> {
   const load = async (): Promise<Timeline> => {
-    const timeline = new Timeline(created_at);
+    const timeline = new Timeline({ kind, created_at });
     for await (const event of api.tasks.history(id, { limit: 500 })) timeline.add(event);
     return timeline;
   };

@@ -111,14 +111,14 @@ export function Tabs({ base, tabs }: { base: string; tabs: Record<string, ReactN
   if (!current) return <Redirect to={base} replace />;
   return (
     <>
-      <nav aria-label="Sections" className="flex gap-x-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)]">
+      <nav aria-label="Sections" className="flex flex-wrap gap-x-5 border-b">
         {labels.map((label) => (
           <Link
             key={label}
             href={`${base}/${label.toLowerCase()}`}
             aria-current={label === current && "page"}
             className={clsx(
-              "border-b-2 py-2 -outline-offset-2 font-medium",
+              "-mb-px border-b-2 py-2 font-medium",
               label === current ? "border-accent" : "border-transparent text-muted hover:text-ink",
             )}
           >

@@ -1,7 +1,7 @@
 import type { TaskStatus } from "@taskherd/contract/tasks";
 import type { UsageQuery, UsageRow } from "@taskherd/contract/usage";
 import { Coins } from "lucide-react";
-import { lazy, type ReactNode, Suspense } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { everything, type Loading, useData } from "../../lib/data.ts";
 import { count, DAY, HOUR, MINUTE, money, tokenSplit, tokensOf, totalCost } from "../../lib/format.ts";
@@ -11,11 +11,12 @@ import { useTaskStats } from "../../lib/shared-data.ts";
 import { useQueryParams } from "../../lib/url.ts";
 import { Select } from "../../ui/controls.tsx";
 import { Card } from "../../ui/layout.tsx";
-import { Empty, Loaded, Skeleton } from "../../ui/states.tsx";
+import { onDemand } from "../../ui/on-demand.tsx";
+import { Empty, Loaded } from "../../ui/states.tsx";
 import type { Tone } from "../../ui/status.tsx";
 import { Stacked, Table } from "../../ui/table.tsx";
 
-const BarChart = lazy(() => import("../../ui/bar-chart.tsx"));
+const BarChart = onDemand(() => import("../../ui/bar-chart.tsx"));
 
 const CLOCK = { hour: "numeric", minute: "2-digit" } as const;
 const DATE = { month: "short", day: "numeric", timeZone: "UTC" } as const;
@@ -64,19 +65,17 @@ export function Throughput(): ReactNode {
           const sum = (start: Date, statuses: TaskStatus[]): number =>
             statuses.reduce((total, status) => total + (counts.get(start.getTime())?.[status] ?? 0), 0);
           return (
-            <Suspense fallback={<Skeleton />}>
-              <BarChart
-                whole
-                title="Tasks"
-                labels={starts.map((start) => start.toLocaleString(undefined, format))}
-                series={OUTCOMES.map(([label, tone, statuses]) => ({
-                  label,
-                  tone,
-                  data: starts.map((start) => sum(start, statuses)),
-                }))}
-                format={count}
-              />
-            </Suspense>
+            <BarChart
+              whole
+              title="Tasks"
+              labels={starts.map((start) => start.toLocaleString(undefined, format))}
+              series={OUTCOMES.map(([label, tone, statuses]) => ({
+                label,
+                tone,
+                data: starts.map((start) => sum(start, statuses)),
+              }))}
+              format={count}
+            />
           );
         }}
       </Loaded>
@@ -116,15 +115,13 @@ export function CostByDay(): ReactNode {
             series("Output", "busy", (row) => row.output_tokens),
           ];
           return (
-            <Suspense fallback={<Skeleton />}>
-              <BarChart
-                title="Usage"
-                whole={!isCost}
-                labels={days.map((day) => day.toLocaleString(undefined, DATE))}
-                series={isCost ? [series("Known cost", "accent", (row) => row.cost_usd ?? 0)] : tokens}
-                format={isCost ? money : count}
-              />
-            </Suspense>
+            <BarChart
+              title="Usage"
+              whole={!isCost}
+              labels={days.map((day) => day.toLocaleString(undefined, DATE))}
+              series={isCost ? [series("Known cost", "accent", (row) => row.cost_usd ?? 0)] : tokens}
+              format={isCost ? money : count}
+            />
           );
         }}
       </Loaded>
