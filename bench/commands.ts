@@ -61,7 +61,7 @@ try {
       /through/,
     ),
   );
-  while ((await workspace.list("started")).data.length <= commands) await sleep(100);
+  while ((await workspace.list("started", { limit: 500 })).data.length <= commands) await sleep(100);
   console.log(`the same task beside ${commands} slow commands: ${await bystanders()}`);
   await workspace.write("go", "");
   await Promise.all(slow);

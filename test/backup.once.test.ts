@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
+import { writeBackup } from "@taskherd/core/backup/write";
 import { expect, test } from "vitest";
-import { call, startStack } from "#harness";
+import { call, startApp, startStack } from "#harness";
 
 const ODD_TEXT = 'a\u2028b\r\n\\ "NULL" {😀}';
 const SECRET = "marker-secret-value";
@@ -120,4 +121,15 @@ test("migrate and doctor say what they did and found", async () => {
   expect(output).toMatch(/fail +database +The encryption key is not/);
   expect(output).toMatch(/fail +server/);
   if (stack.redis) expect(output).toMatch(/fail +redis +connect ECONNREFUSED/);
+});
+
+test("two backups to one path from one process id share no draft", async () => {
+  const { core, folder } = await startApp();
+  const file = join(folder, "herd.backup");
+  await Promise.all([1, 2].map(() => writeBackup(core.database.backend, core.options, file)));
+  expect(
+    gunzipSync(readFileSync(file))
+      .toString()
+      .match(/^\{"(format"|kind":"end")/gm),
+  ).toHaveLength(2);
 });

@@ -20,7 +20,7 @@ test("a worker with a small heap runs other tasks beside 50 stuck commands, endl
       }),
     ),
   );
-  await until(async () => (await workspace.list("started")).data.length > AT_ONCE);
+  await until(async () => (await workspace.list("started", { limit: 500 })).data.length > AT_ONCE);
   expect((await run(calling("shell", { command: "yes" }))).result).toContain("MiB of output");
   expect((await run(calling("shell", { command: "truncate -s 1G big; cat big" }))).result).toContain("MiB of output");
   expect((await run(calling("read_file", { path: "big" }))).status).toBe("completed");

@@ -81,6 +81,7 @@ test("a read token opens one task from another origin, and streams end with thei
   const streams = [
     await open(`/v1/tasks/${task.id}/events?token=${brief.token}`, accept),
     await open(`/v1/tasks/${task.id}/events`, { ...accept, ...ada.headers }),
+    await open("/v1/events", ada.headers),
   ];
   for (const stream of streams) expect([stream.status, allowed(stream)]).toEqual([200, origin]);
   await stack.client.keys.revoke(ada.id, ada.keyId);

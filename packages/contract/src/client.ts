@@ -133,8 +133,8 @@ export function createClient(options: ClientOptions = {}) {
     sendInput: (name: string, data: JsonObject, options?: CreateOptions): Promise<Task | undefined> =>
       http.create(route`/inputs/${name}`, data, options),
     workspace: {
-      list: (folder = "", options?: CallOptions): Listing<WorkspaceEntry> =>
-        http.list(inWorkspace(folder), {}, options),
+      list: (folder = "", query?: Paging, options?: CallOptions): Listing<WorkspaceEntry> =>
+        http.list(inWorkspace(folder), query, options),
       read: (path: string, options?: CallOptions): Promise<Blob> => http.download(inWorkspace(path), options),
       write: (path: string, content: Blob | string, options?: CallOptions): Promise<WorkspaceEntry> =>
         http.request("PUT", inWorkspace(path), { ...options, bytes: new Blob([content]) }),

@@ -1,16 +1,15 @@
 /**
- * GET /v1/events   userEventQuery → server-sent userEvent, each with its type as the event's name
+ * GET /v1/events   → server-sent userEvent, each with its type as the event's name
  *
  * The stream is live only. After a gap, read the lists again.
  */
 import { z } from "zod";
 import { message } from "./chat.ts";
-import { timestamp } from "./common.ts";
+import { type PageQuery, timestamp } from "./common.ts";
 import { reminder } from "./schedules.ts";
 import { task } from "./tasks.ts";
 
-export const userEventQuery = z.strictObject({ user_id: z.string().optional() });
-export type UserEventQuery = z.infer<typeof userEventQuery>;
+export type UserEventQuery = Pick<PageQuery, "user_id">;
 
 const eventOf = <Type extends string, Data extends z.ZodType>(type: Type, data: Data) =>
   z.object({ type: z.literal(type), at: timestamp, data });

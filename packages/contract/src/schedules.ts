@@ -18,6 +18,7 @@ import { httpUrl, pageQuery, timestamp } from "./common.ts";
 import { flag, nonBlank, shortText } from "./fields.ts";
 import { isTimeZone } from "./settings.ts";
 import { taskInput } from "./tasks.ts";
+import { givenTime } from "./times.ts";
 
 const timezone = z.string().refine(isTimeZone, "expected an IANA time zone such as Europe/Berlin");
 const schedule = z.string().min(1).max(500).describe("Minute, hour, day of month, month, weekday");
@@ -79,7 +80,7 @@ export type CronjobRun = z.infer<typeof cronjobRun>;
 export const previewInput = z.strictObject({
   schedule,
   timezone: timezone.optional(),
-  after: timestamp.optional(),
+  after: givenTime.optional(),
   count: z.int().min(1).max(100).optional().describe("Default: 5"),
 });
 export type PreviewInput = z.infer<typeof previewInput>;

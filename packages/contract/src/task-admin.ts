@@ -6,14 +6,32 @@
 import { z } from "zod";
 import { timestamp } from "./common.ts";
 import { nonBlank } from "./fields.ts";
+import { isJsonObject } from "./json.ts";
 import { taskFilter, taskInput, taskStatus } from "./tasks.ts";
 
 export const forkInput = taskInput.omit({ prompt: true, workflow: true }).extend({ message: nonBlank.optional() });
 export type ForkInput = z.infer<typeof forkInput>;
 
+const METADATA = "metadata.";
+
+/** `{"metadata.team": "red"}` becomes `{metadata: {team: "red"}}`. */
+export function nestMetadata(filter: unknown): unknown {
+  if (!isJsonObject(filter)) return filter;
+  const { metadata = {} } = filter;
+  const pairs = Object.entries(filter);
+  const labels = pairs.flatMap(([name, value]) =>
+    name.startsWith(METADATA) ? [[name.slice(METADATA.length), value]] : [],
+  );
+  if (labels.length === 0 || !isJsonObject(metadata)) return filter;
+  return {
+    ...Object.fromEntries(pairs.filter(([name]) => !name.startsWith(METADATA))),
+    metadata: { ...metadata, ...Object.fromEntries(labels) },
+  };
+}
+
 export const bulkInput = z.strictObject({
   action: z.enum(["cancel", "retry", "delete"]),
-  filter: taskFilter,
+  filter: z.preprocess(nestMetadata, taskFilter),
   dry_run: z.boolean().optional(),
   user_id: z.string().optional().describe("For an admin: another user, or all"),
 });

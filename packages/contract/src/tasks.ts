@@ -2,6 +2,7 @@ import { z } from "zod";
 import { httpUrl, pageQuery, timestamp } from "./common.ts";
 import { json, jsonObject } from "./json.ts";
 import { LIMITS } from "./limits.ts";
+import { givenDayOrTime, givenTime } from "./times.ts";
 
 export const taskStatus = z.enum(["queued", "running", "paused", "waiting", "completed", "failed", "cancelled"]);
 export type TaskStatus = z.infer<typeof taskStatus>;
@@ -59,7 +60,7 @@ export const taskInput = z
     context: z.strictObject({ type: key, args: jsonObject.optional() }),
     queue: queueName,
     priority: z.int().min(-100).max(100),
-    run_at: timestamp,
+    run_at: givenTime,
     concurrency: z.strictObject({ key, limit: z.int().min(1).max(1_000_000) }),
     max_duration_seconds: z.number().positive().max(YEAR_SECONDS),
     max_steps: z.int().min(1).max(1_000_000),
@@ -158,8 +159,8 @@ export const taskFilter = z
     error_code: taskErrorCode,
     retried: z.union([z.boolean(), z.stringbool()]).describe("Whether a fork of the task exists"),
     q: z.string().max(500).describe("Words of the name or the prompt"),
-    created_after: timestamp,
-    created_before: timestamp,
+    created_after: givenDayOrTime,
+    created_before: givenDayOrTime,
     metadata: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).describe("As metadata.<key>=value"),
   })
   .partial();

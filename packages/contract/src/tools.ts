@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { pageOf } from "./common.ts";
 import { jsonObject } from "./json.ts";
 
 export const tool = z.object({
@@ -45,5 +46,5 @@ export const published = z.object({
 });
 export type Published = z.infer<typeof published>;
 
-export const toolList = published.omit({ tools: true }).extend({ data: z.array(tool), next_cursor: z.null() });
+export const toolList = published.omit({ tools: true }).extend(pageOf(tool).shape);
 export type ToolList = z.infer<typeof toolList>;

@@ -1,22 +1,21 @@
 /**
- * GET   /v1/usage          usageQuery → page of usageRow, all on one page
+ * GET   /v1/usage          usageQuery → page of usageRow
  * GET   /v1/budgets/:key   → budget
  * PATCH /v1/budgets/:key   budgetPatch → budget
  */
 import { z } from "zod";
-import { timestamp } from "./common.ts";
+import { pageQuery } from "./common.ts";
 import { usage } from "./tasks.ts";
+import { givenDayOrTime } from "./times.ts";
 
-const dayOrTime = z.union([z.iso.date(), timestamp], "expected a date such as 2030-01-31, or a time");
-
-export const usageQuery = z
-  .strictObject({
-    from: dayOrTime.describe("Inclusive"),
-    to: dayOrTime.describe("Exclusive"),
-    group_by: z.string().regex(/^(user|model|day|metadata\..+)$/, "expected user, model, day or metadata.<key>"),
-    user_id: z.string(),
-  })
-  .partial();
+export const usageQuery = pageQuery.extend({
+  from: givenDayOrTime.optional().describe("Inclusive"),
+  to: givenDayOrTime.optional().describe("Exclusive"),
+  group_by: z
+    .string()
+    .regex(/^(user|model|day|metadata\..+)$/, "expected user, model, day or metadata.<key>")
+    .optional(),
+});
 export type UsageQuery = z.infer<typeof usageQuery>;
 
 export const usageRow = usage.extend({

@@ -1,5 +1,5 @@
 /**
- * GET    /v1/workspace/<path>   → a file's bytes, or for a folder a page of workspaceEntry, all on one page
+ * GET    /v1/workspace/<path>   → a file's bytes, or for a folder a page of workspaceEntry
  * PUT    /v1/workspace/<path>   raw bytes → workspaceEntry
  * DELETE /v1/workspace/<path>   → 204
  */

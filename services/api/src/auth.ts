@@ -35,7 +35,7 @@ export function requireKeys(app: App, core: Core): void {
     const access = await accessOf(core, request);
     request.owner = access.owner;
     request.scope = access.scope;
-    if (accepts(request, EVENT_STREAM)) endWithAccess(core, reply, access);
+    if (request.routeOptions.config.streams || accepts(request, EVENT_STREAM)) endWithAccess(core, reply, access);
   });
 }
 
@@ -79,12 +79,16 @@ async function ownerOf(core: Core, request: FastifyRequest, holder: KeyHolder): 
     header === undefined ? { id: holder.user_id, role: holder.role } : await actedFor(core, holder, String(header));
   const caller = { id: holder.user_id, admin: role === "admin" };
   const named = (request.query as { user_id?: unknown }).user_id;
+  if (named !== undefined) return ownerNamed(core, { id, caller }, String(named));
   // To name a row by its id is an explicit request too.
-  if (named === undefined)
-    return caller.admin && "id" in (request.params as object) ? { id, all: true, caller } : { id, caller };
+  return caller.admin && "id" in (request.params as object) ? { id, all: true, caller } : { id, caller };
+}
+
+/** Whose rows a request's `user_id` asks for. */
+export async function ownerNamed(core: Core, { id, caller }: Owner, named: string): Promise<Owner> {
   if (named === id) return { id, caller };
-  if (!caller.admin) throw forbidden("user_id: only an admin can name another user.");
-  return named === "all" ? { id, all: true, caller } : { id: (await getUser(core, String(named))).id, caller };
+  if (!caller?.admin) throw forbidden("user_id: only an admin can name another user.");
+  return named === "all" ? { id, all: true, caller } : { id: (await getUser(core, named)).id, caller };
 }
 
 async function actedFor(core: Core, holder: KeyHolder, header: string): Promise<{ id: string; role: string }> {

@@ -1,37 +1,10 @@
-import { Readable } from "node:stream";
-import type { Page } from "@taskherd/contract/common";
 import { idempotencyKey } from "@taskherd/contract/tasks";
 import type { Created } from "@taskherd/core/db/idempotency";
 import { invalid } from "@taskherd/core/errors";
 import type { FastifyReply, FastifyRequest } from "fastify";
 
-const NDJSON = "application/x-ndjson";
-const EXPORT_PAGE = 500;
-
 export const accepts = (request: FastifyRequest, type: string): boolean =>
   request.headers.accept?.toLowerCase().includes(type) ?? false;
-
-/** One page, or with `Accept: application/x-ndjson` every match, a line each. */
-export async function sendList<Query extends object, Item>(
-  request: FastifyRequest & { query: Query },
-  reply: FastifyReply,
-  read: (query: Query) => Promise<Page<Item>>,
-): Promise<Page<Item>> {
-  if (!accepts(request, NDJSON)) return read(request.query);
-  const query = { ...request.query, limit: EXPORT_PAGE };
-  // Read before the answer begins, so that a bad query still gets its error.
-  let page = await read(query);
-  async function* lines(): AsyncGenerator<string> {
-    for (;;) {
-      yield page.data.map((item) => `${JSON.stringify(item)}\n`).join("");
-      if (page.next_cursor === null) return;
-      page = await read({ ...query, cursor: page.next_cursor });
-    }
-  }
-  return reply.type(NDJSON).send(Readable.from(lines(), { objectMode: false })) as never;
-}
-
-export const wholeList = <Item>(data: Item[]): Page<Item> => ({ data, next_cursor: null });
 
 /** 201, or 200 for the repeat of an idempotency key. */
 export function sendCreated<T>(reply: FastifyReply, { value, created }: Created<T>): T {

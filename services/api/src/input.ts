@@ -1,21 +1,29 @@
+import { pageQuery } from "@taskherd/contract/common";
 import { nestsDeeperThan } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
+import { nestMetadata } from "@taskherd/contract/task-admin";
 import { storable } from "@taskherd/core/db/storable";
 import { invalid, tooLarge } from "@taskherd/core/errors";
 import { explainIssue, refusalOf } from "@taskherd/core/refusals";
 import { messageOf } from "@taskherd/engine/errors";
-import type { z } from "zod";
+import { z } from "zod";
 import type { App } from "./types.ts";
 
-const METADATA = "metadata.";
+const NO_QUERY = pageQuery.pick({ user_id: true });
+const NO_BODY = z.strictObject({});
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** Every body is JSON, whatever its content type says, since `curl -d` says something else. */
 export function readInput(app: App): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, async (_: unknown, body: Buffer) => parseJson(body));
+  // A route without a schema would ignore a parameter such as ?dry_run=true, and act.
+  app.addHook("onRoute", (route) => {
+    if (!route.url.startsWith("/v1/")) return;
+    route.schema = { querystring: NO_QUERY, ...(route.method === "POST" && { body: NO_BODY }), ...route.schema };
+  });
   app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (given) => {
-    const data = httpPart === "querystring" ? withMetadata(given) : (given ?? {});
+    const data = httpPart === "querystring" ? nestMetadata(given) : (given ?? {});
     const parsed = schema.safeParse(data, { error: explainIssue });
     return parsed.success ? { value: parsed.data } : { error: refusalOf(parsed.error) };
   });
@@ -33,17 +41,4 @@ function parseJson(body: Buffer): unknown {
   if (nestsDeeperThan(value, LIMITS.jsonDepth))
     throw tooLarge(`JSON may nest ${LIMITS.jsonDepth} levels deep at most.`);
   return text.includes("\\u") ? storable(value) : value;
-}
-
-/** `metadata.team=red` becomes `{metadata: {team: "red"}}`. */
-function withMetadata(query: Record<string, unknown>): object {
-  const pairs = Object.entries(query);
-  const metadata = pairs.flatMap(([name, value]) =>
-    name.startsWith(METADATA) ? [[name.slice(METADATA.length), value]] : [],
-  );
-  if (metadata.length === 0) return query;
-  return {
-    ...Object.fromEntries(pairs.filter(([name]) => !name.startsWith(METADATA))),
-    metadata: Object.fromEntries(metadata),
-  };
 }

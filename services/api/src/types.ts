@@ -36,6 +36,8 @@ declare module "fastify" {
     access?: "open" | "admin" | "metrics";
     /** The scope that a key needs. Default: `read` for GET, else `full`. */
     scope?: "read" | "full";
+    /** It answers with server-sent events whatever the request accepts. */
+    streams?: true;
   }
   interface FastifyRequest {
     owner: Owner;

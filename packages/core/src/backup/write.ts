@@ -6,6 +6,7 @@ import { createGzip } from "node:zlib";
 import pg from "pg";
 import type { Backend } from "../db/backend.ts";
 import { appliedMigrations, MIGRATION_NAMES } from "../db/migrate.ts";
+import { newId } from "../db/sql.ts";
 import { StartupError } from "../errors.ts";
 import { FOLDERS, FORMAT, type Header, type Part, tablesIn } from "./format.ts";
 
@@ -21,7 +22,8 @@ export async function writeBackup(
   { dataDir, version }: { dataDir: string; version: string },
   path: string,
 ): Promise<void> {
-  const draft = `${path}.${process.pid}.partial`;
+  // Not named by the process id, which repeats in a container: this appends, and a killed backup leaves its draft.
+  const draft = `${path}.${newId()}.partial`;
   const append = (lines: AsyncIterable<string>): Promise<void> =>
     pipeline(lines, createGzip({ level: 1 }), createWriteStream(draft, { flags: "a", mode: 0o600, flush: true }));
   try {

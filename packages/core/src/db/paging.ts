@@ -39,9 +39,11 @@ export async function readPage<DB, Table extends keyof DB, Row extends { id: str
   return { data: rows.slice(0, limit) as Row[], next_cursor: next };
 }
 
+export const badCursor = (): Error => invalid("cursor: pass the next_cursor of an earlier page, unchanged");
+
 function decode(cursor: string): [string, string] {
   const parsed = position.safeParse(Buffer.from(cursor, "base64url").toString().split(" "));
-  if (!parsed.success) throw invalid("cursor: pass the next_cursor of an earlier page, unchanged");
+  if (!parsed.success) throw badCursor();
   return parsed.data;
 }
 

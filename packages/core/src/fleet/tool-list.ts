@@ -1,4 +1,4 @@
-import type { ToolList } from "@taskherd/contract/tools";
+import type { Tool, ToolList } from "@taskherd/contract/tools";
 import type { Core } from "../core.ts";
 
 function firstOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
@@ -6,8 +6,10 @@ function firstOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[]
   return items.filter((item) => !seen.has(keyOf(item)) && seen.add(keyOf(item)));
 }
 
+export const keyOfTool = ({ name, context = "" }: Tool): string => `${context} ${name}`;
+
 /** What this process or any worker can run. Inputs run in the API, so only its own are listed. */
-export async function listTools(core: Core): Promise<ToolList> {
+export async function listTools(core: Core): Promise<Omit<ToolList, "next_cursor">> {
   const { all } = await core.catalogue.read(core);
   const [tools, contexts, modules] = [
     all.flatMap((each) => each.tools),
@@ -15,8 +17,7 @@ export async function listTools(core: Core): Promise<ToolList> {
     all.flatMap((each) => each.modules),
   ];
   return {
-    data: firstOfEach(tools, ({ name, context = "" }) => `${context} ${name}`),
-    next_cursor: null,
+    data: firstOfEach(tools, keyOfTool),
     contexts: firstOfEach(contexts, ({ type }) => type),
     inputs: core.catalogue.local().inputs,
     modules: firstOfEach(modules, ({ source }) => source),

@@ -7,7 +7,11 @@ import { type Owner, ownedBy } from "../owner.ts";
 const METADATA = "metadata.";
 
 /** Sums the ledger, which counts by the minute. Days come in order, and other groups with the dearest first. */
-export async function readUsage(core: Core, owner: Owner, { from, to, group_by }: UsageQuery): Promise<UsageRow[]> {
+export async function readUsage(
+  core: Core,
+  owner: Owner,
+  { from, to, group_by }: Partial<UsageQuery>,
+): Promise<UsageRow[]> {
   const [start, end] = [from, to].map((time) => (time === undefined ? undefined : new Date(time)));
   if (start && end && start > end) throw invalid("from: must not be later than to");
   const { rows } = await sql<UsageRow>`

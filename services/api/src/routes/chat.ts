@@ -7,7 +7,8 @@ import { sendMessage } from "@taskherd/core/chat/turns";
 import { transact } from "@taskherd/core/core";
 import { createOnce } from "@taskherd/core/db/idempotency";
 import { sendFile } from "../download.ts";
-import { idempotencyOf, sendCreated, sendList } from "../http.ts";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 export function chatRoutes(app: App, { core }: Services): void {

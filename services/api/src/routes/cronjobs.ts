@@ -14,7 +14,8 @@ import { createCronjob, editCronjob, getCronjob, listCronjobs, removeCronjob } f
 import { listRuns, readRun, runCronjob } from "@taskherd/core/schedules/runs";
 import { previewSchedule } from "@taskherd/core/schedules/times";
 import { followSettingsZone } from "@taskherd/core/schedules/zone";
-import { idempotencyOf, sendCreated, sendList } from "../http.ts";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const response = { 200: cronjob };

@@ -4,7 +4,7 @@ import { transact } from "@taskherd/core/core";
 import { listDeliveries, retryDelivery } from "@taskherd/core/outbox/deliveries";
 import { webhookSecretOf } from "@taskherd/core/outbox/webhook";
 import { signerOf } from "@taskherd/core/outbox/webhook-rows";
-import { sendList } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 export function deliveryRoutes(app: App, { core }: Services): void {

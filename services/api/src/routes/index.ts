@@ -1,6 +1,7 @@
 import type { App, Services } from "../types.ts";
 import { backupRoutes } from "./backups.ts";
 import { chatRoutes } from "./chat.ts";
+import { credentialRoutes } from "./credentials.ts";
 import { cronjobRoutes } from "./cronjobs.ts";
 import { deliveryRoutes } from "./deliveries.ts";
 import { eventRoutes } from "./events.ts";
@@ -16,11 +17,12 @@ import { settingsRoutes } from "./settings.ts";
 import { skillRoutes } from "./skills.ts";
 import { spendingRoutes } from "./spending.ts";
 import { taskAdminRoutes } from "./task-admin.ts";
+import { taskCreateRoutes } from "./task-create.ts";
 import { taskEventRoutes } from "./task-events.ts";
 import { taskRoutes } from "./tasks.ts";
 import { telegramRoutes } from "./telegram.ts";
 import { toolRoutes } from "./tools.ts";
-import { credentialRoutes, userRoutes } from "./users.ts";
+import { userRoutes } from "./users.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
 export const ROUTES: ((app: App, services: Services) => unknown)[] = [
@@ -33,9 +35,9 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   eventRoutes,
   fleetRoutes,
   healthRoutes,
-  metricRoutes,
   inputRoutes,
   memoryRoutes,
+  metricRoutes,
   providerRoutes,
   reminderRoutes,
   secretRoutes,
@@ -43,6 +45,7 @@ export const ROUTES: ((app: App, services: Services) => unknown)[] = [
   skillRoutes,
   spendingRoutes,
   taskAdminRoutes,
+  taskCreateRoutes,
   taskEventRoutes,
   taskRoutes,
   telegramRoutes,

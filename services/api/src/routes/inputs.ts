@@ -4,14 +4,13 @@ import { type TaskInput, task, taskInput } from "@taskherd/contract/tasks";
 import type { Created } from "@taskherd/core/db/idempotency";
 import { storable } from "@taskherd/core/db/storable";
 import { ApiError, invalid, notFound } from "@taskherd/core/errors";
-import { signing } from "@taskherd/core/outbox/webhook-rows";
 import { submitTasks } from "@taskherd/core/tasks/create";
-import { draftTask } from "@taskherd/core/tasks/draft";
 import type { Input } from "@taskherd/engine/actions/input";
 import { messageOf } from "@taskherd/engine/errors";
 import { z } from "zod";
 import { idempotencyOf, sendCreated } from "../http.ts";
 import type { App, Services } from "../types.ts";
+import { submissionOf } from "./task-create.ts";
 
 const schema = { params: z.object({ name: z.string() }), body: json, response: { 201: task, 204: z.undefined() } };
 
@@ -26,12 +25,10 @@ export function inputRoutes(app: App, { core, registry }: Services): void {
   }
 
   app.post("/v1/inputs/:name", { schema }, async (request, reply) => {
-    const { owner } = request;
-    const { key, body } = idempotencyOf(request);
+    const idempotency = idempotencyOf(request);
     const fields = await fieldsFor(inputNamed(request.params.name), request.body);
     if (!fields) return reply.code(204).send(undefined);
-    const draft = await draftTask(core, owner.id, fields, { internal: signing(owner, fields) });
-    const [made] = await submitTasks(core, [{ draft, idempotency: key === undefined ? undefined : { key, body } }]);
+    const [made] = await submitTasks(core, [await submissionOf(core, request.owner, fields, idempotency)]);
     return sendCreated(reply, made as Created<z.infer<typeof task>>);
   });
 }

@@ -1,7 +1,7 @@
 import { pageOf, idParams as params } from "@taskherd/contract/common";
 import { memory, memoryListQuery, memoryPatch } from "@taskherd/contract/memory";
 import { deleteMemory, editMemory, listMemories } from "@taskherd/core/memory/facts";
-import { sendList } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 export function memoryRoutes(app: App, { core }: Services): void {

@@ -15,7 +15,8 @@ import {
   updateProvider,
 } from "@taskherd/core/providers/manage";
 import { probeProvider } from "@taskherd/core/providers/probe";
-import { idempotencyOf, sendCreated, sendList, wholeList } from "../http.ts";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import { pagesOf, sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const config = { access: "admin" } as const;
@@ -25,7 +26,12 @@ export function providerRoutes(app: App, { core }: Services): void {
   app.get(
     "/v1/providers",
     { config, schema: { querystring: pageQuery, response: { 200: pageOf(providerView) } } },
-    (request, reply) => sendList(request, reply, () => listProviders(core).then(wholeList)),
+    async (request, reply) =>
+      sendList(
+        request,
+        reply,
+        pagesOf(await listProviders(core), ({ id }) => id),
+      ),
   );
   app.post(
     "/v1/providers",

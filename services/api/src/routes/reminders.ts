@@ -9,7 +9,8 @@ import {
   getReminder,
   listReminders,
 } from "@taskherd/core/schedules/reminders";
-import { idempotencyOf, sendCreated, sendList } from "../http.ts";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const response = { 200: reminder };

@@ -4,7 +4,7 @@ import { transact } from "@taskherd/core/core";
 import { invalid } from "@taskherd/core/errors";
 import { deleteSecret, listSecrets, putSecret } from "@taskherd/core/users/secrets";
 import { z } from "zod";
-import { sendList, wholeList } from "../http.ts";
+import { pagesOf, sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const params = z.object({ name: secretName });
@@ -13,9 +13,13 @@ export function secretRoutes(app: App, { core }: Services): void {
   app.get(
     "/v1/secrets",
     { schema: { querystring: pageQuery, response: { 200: pageOf(secret) } } },
-    (request, reply) => {
+    async (request, reply) => {
       if (request.owner.all) throw invalid("user_id: secrets are listed for one user at a time");
-      return sendList(request, reply, () => listSecrets(core, request.owner).then(wholeList));
+      return sendList(
+        request,
+        reply,
+        pagesOf(await listSecrets(core, request.owner), ({ name }) => name),
+      );
     },
   );
 

@@ -2,15 +2,23 @@ import { pageOf, pageQuery, idParams as params } from "@taskherd/contract/common
 import { skill, skillInput, skillPatch } from "@taskherd/contract/skills";
 import { installSkill } from "@taskherd/core/skills/install";
 import { changeSkill, deleteSkill, getSkill, listSkills } from "@taskherd/core/skills/skills";
-import { idempotencyOf, sendCreated, sendList, wholeList } from "../http.ts";
+import { idempotencyOf, sendCreated } from "../http.ts";
+import { pagesOf, sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 export function skillRoutes(app: App, { core }: Services): void {
   const config = { access: "admin" } as const;
   const response = { 200: skill };
 
-  app.get("/v1/skills", { schema: { querystring: pageQuery, response: { 200: pageOf(skill) } } }, (request, reply) =>
-    sendList(request, reply, () => listSkills(core, request.owner).then(wholeList)),
+  app.get(
+    "/v1/skills",
+    { schema: { querystring: pageQuery, response: { 200: pageOf(skill) } } },
+    async (request, reply) =>
+      sendList(
+        request,
+        reply,
+        pagesOf(await listSkills(core, request.owner), ({ id }) => id),
+      ),
   );
   app.post(
     "/v1/skills",

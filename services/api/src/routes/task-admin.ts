@@ -3,13 +3,11 @@ import { bulkInput, bulkResult, forkInput, taskStats, taskStatsQuery } from "@ta
 import { task } from "@taskherd/contract/tasks";
 import { transact } from "@taskherd/core/core";
 import { createOnce } from "@taskherd/core/db/idempotency";
-import { asId } from "@taskherd/core/db/sql";
-import { forbidden } from "@taskherd/core/errors";
-import type { Owner } from "@taskherd/core/owner";
 import { actOnTasks } from "@taskherd/core/tasks/bulk";
 import { forkTask } from "@taskherd/core/tasks/fork";
 import { getTask } from "@taskherd/core/tasks/read";
 import { taskStatsOf } from "@taskherd/core/tasks/stats";
+import { ownerNamed } from "../auth.ts";
 import { idempotencyOf, sendCreated } from "../http.ts";
 import type { App, Services } from "../types.ts";
 
@@ -35,13 +33,7 @@ export function taskAdminRoutes(app: App, { core }: Services): void {
     },
   );
 
-  app.post("/v1/tasks/bulk", { schema: { body: bulkInput, response: { 200: bulkResult } } }, ({ owner, body }) =>
-    actOnTasks(core, named(owner, body.user_id), body),
+  app.post("/v1/tasks/bulk", { schema: { body: bulkInput, response: { 200: bulkResult } } }, async ({ owner, body }) =>
+    actOnTasks(core, body.user_id === undefined ? owner : await ownerNamed(core, owner, body.user_id), body),
   );
-}
-
-function named(owner: Owner, userId: string | undefined): Owner {
-  if (userId === undefined || userId === owner.id) return owner;
-  if (!owner.caller?.admin) throw forbidden("user_id: only an admin can name another user.");
-  return userId === "all" ? { ...owner, all: true } : { id: asId(userId), caller: owner.caller };
 }

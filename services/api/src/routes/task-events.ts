@@ -5,7 +5,8 @@ import { invalid } from "@taskherd/core/errors";
 import { getRow, isOverAt, readEvents } from "@taskherd/core/tasks/read";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
-import { accepts, sendList } from "../http.ts";
+import { accepts } from "../http.ts";
+import { sendList } from "../lists.ts";
 import { EVENT_STREAM, EventStream } from "../sse.ts";
 import type { App, Services } from "../types.ts";
 
@@ -14,7 +15,7 @@ const ENDING = /^task\.(completed|failed|cancelled)$/;
 const querystring = pageQuery.extend({ token: z.string().optional() });
 
 function seqIn(field: string, text: string | string[] | undefined): number {
-  if (text === undefined || /^\d{1,9}$/.test(String(text))) return Number(text ?? 0);
+  if (text === undefined || /^\d{0,9}$/.test(String(text))) return Number(text ?? 0);
   throw invalid(`${field}: expected the seq of an event`);
 }
 

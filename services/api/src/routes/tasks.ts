@@ -1,30 +1,16 @@
 import { pageOf, idParams as params } from "@taskherd/contract/common";
-import { LIMITS } from "@taskherd/contract/limits";
-import {
-  hasEnded,
-  resumeInput,
-  steerInput,
-  type Task,
-  type TaskInput,
-  task,
-  taskBatchInput,
-  taskInput,
-  taskListQuery,
-} from "@taskherd/contract/tasks";
+import { hasEnded, resumeInput, steerInput, type Task, task, taskListQuery } from "@taskherd/contract/tasks";
 import { transact } from "@taskherd/core/core";
 import { Batcher } from "@taskherd/core/db/batcher";
 import { asId } from "@taskherd/core/db/sql";
-import { ApiError, tooLarge } from "@taskherd/core/errors";
-import { signing } from "@taskherd/core/outbox/webhook-rows";
 import { type Owner, owns } from "@taskherd/core/owner";
 import { cancelTask, deleteTask, resumeTask, steerTask } from "@taskherd/core/tasks/control";
-import { type Submission, submitTasks } from "@taskherd/core/tasks/create";
-import { draftTask } from "@taskherd/core/tasks/draft";
 import { listTasks } from "@taskherd/core/tasks/list";
 import { noSuchTask, readTasks } from "@taskherd/core/tasks/read";
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyReply } from "fastify";
 import { z } from "zod";
-import { idempotencyKeyOf, onceOver, sendCreated, sendList } from "../http.ts";
+import { onceOver } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const MAX_WAIT_SECONDS = 60;
@@ -44,21 +30,10 @@ const getQuery = z
 const isSettled = ({ status }: Task): boolean => status === "paused" || hasEnded(status);
 
 export function taskRoutes(app: App, { core, watcher, closing }: Services): void {
-  const inserts = new Batcher(
-    (submissions: Submission[]) => submitTasks(core, submissions),
-    ({ draft }) => draft.spec.prompt?.length ?? 0,
-  );
   const reads = new Batcher(async (ids: string[]) => {
     const found = new Map((await readTasks(core, ids)).map((each) => [each.id, each]));
     return ids.map((id) => found.get(id));
   });
-
-  async function submissionOf(owner: Owner, input: TaskInput, key: string | undefined): Promise<Submission> {
-    return {
-      draft: await draftTask(core, owner.id, input, { internal: signing(owner, input) }),
-      idempotency: key === undefined ? undefined : { key, body: input },
-    };
-  }
 
   async function read(owner: Owner, id: string): Promise<Task> {
     const found = await reads.add(asId(id));
@@ -89,26 +64,6 @@ export function taskRoutes(app: App, { core, watcher, closing }: Services): void
     }
   }
 
-  app.post("/v1/tasks", { schema: { body: taskInput, response: { 201: task } } }, async (request, reply) => {
-    const submission = await submissionOf(request.owner, request.body, idempotencyKeyOf(request));
-    return sendCreated(reply, await inserts.add(submission));
-  });
-
-  const batchSchema = { body: taskBatchInput, response: { 201: z.object({ data: z.array(task) }) } };
-  app.post("/v1/tasks/batch", { schema: batchSchema, preValidation: limitBatch }, async (request, reply) => {
-    const batchKey = idempotencyKeyOf(request);
-    const submissions: Submission[] = [];
-    for (const [index, { idempotency_key, ...input }] of request.body.tasks.entries()) {
-      const key = idempotency_key ?? (batchKey && `${batchKey}[${index}]`);
-      submissions.push(await submissionOf(request.owner, input, key).catch((error) => inItem(index, error)));
-    }
-    const results = await submitTasks(core, submissions);
-    return sendCreated(reply, {
-      value: { data: results.map(({ value }) => value) },
-      created: results.some(({ created }) => created),
-    });
-  });
-
   app.get("/v1/tasks", { schema: { querystring: taskListQuery, response: { 200: pageOf(task) } } }, (request, reply) =>
     sendList(request, reply, (query) => listTasks(core, request.owner, query)),
   );
@@ -138,17 +93,4 @@ export function taskRoutes(app: App, { core, watcher, closing }: Services): void
     await transact(core, (tx) => deleteTask(tx, owner, params.id));
     return reply.code(204).send();
   });
-}
-
-/** Before its items are looked at. */
-async function limitBatch({ body }: FastifyRequest): Promise<void> {
-  const count = (body as { tasks?: unknown[] } | null)?.tasks?.length ?? 0;
-  if (count > LIMITS.batchItems)
-    throw tooLarge(`tasks: a batch holds ${LIMITS.batchItems} at most, and this one has ${count}.`);
-}
-
-function inItem(index: number, error: unknown): never {
-  throw error instanceof ApiError
-    ? new ApiError(error.status, error.code, `tasks.${index}.${error.message}`, error.details)
-    : error;
 }

@@ -2,7 +2,7 @@ import { pageOf, pageQuery, idParams as params } from "@taskherd/contract/common
 import { telegramAccount, telegramAccountPatch } from "@taskherd/contract/telegram";
 import { transact } from "@taskherd/core/core";
 import { changeAccount, deleteAccount, listAccounts } from "@taskherd/core/telegram/accounts";
-import { sendList } from "../http.ts";
+import { sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 export function telegramRoutes(app: App, { core }: Services): void {

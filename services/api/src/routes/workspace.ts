@@ -1,12 +1,13 @@
 import type { IncomingMessage } from "node:http";
 import { posix } from "node:path";
+import { pageQuery as querystring } from "@taskherd/contract/common";
 import { LIMITS } from "@taskherd/contract/limits";
 import { type WorkspaceEntry, workspaceEntry } from "@taskherd/contract/workspace";
 import { invalid, tooLarge } from "@taskherd/core/errors";
 import type { Entry } from "@taskherd/core/workspace/workspaces";
 import { z } from "zod";
 import { sendFile } from "../download.ts";
-import { sendList, wholeList } from "../http.ts";
+import { pagesOf, sendList } from "../lists.ts";
 import type { App, Services } from "../types.ts";
 
 const ROUTE = "/v1/workspace/*";
@@ -50,11 +51,15 @@ export async function workspaceRoutes(api: App, { core: { workspaces } }: Servic
       (await workspaces.list(userId, folder)).map((entry) => viewOf(posix.join(folder, entry.name), entry));
 
     for (const url of ["/v1/workspace", ROUTE]) {
-      app.get(url, { schema: url === ROUTE ? { params } : {} }, async (request, reply) => {
+      app.get(url, { schema: { querystring, ...(url === ROUTE && { params }) } }, async (request, reply) => {
         const { id } = request.owner;
         const path = inWorkspace((request.params as { "*"?: string })["*"] ?? "");
         if (await workspaces.isDirectory(id, path))
-          return sendList(request as never, reply, () => list(id, path).then(wholeList));
+          return sendList(
+            request,
+            reply,
+            pagesOf(await list(id, path), ({ name }) => name),
+          );
         return sendFile(reply, { ...(await workspaces.stream(id, path)), name: posix.basename(path) });
       });
     }
