@@ -23,15 +23,20 @@ const VENDORS = [
   },
 ] as const;
 
-/** The providers that `OPENAI_*` and `ANTHROPIC_*` define. Throws, naming the variable, if one is malformed. */
+/**
+ * The providers that `OPENAI_*` and `ANTHROPIC_*` define. Throws, naming the variable, if one is malformed.
+ * `TASKHERD_MODEL` sets its provider's default model, since a local server has none of the vendor's.
+ */
 export function providersFromEnv(env: Record<string, string | undefined>): Provider[] {
+  const [, chosen = "", model = ""] = /^([^:]*):(.*)$/.exec(env.TASKHERD_MODEL?.trim() ?? "") ?? [];
   return VENDORS.flatMap((vendor) => {
     const prefix = vendor.id.toUpperCase();
     const key = env[`${prefix}_API_KEY`]?.trim();
     const url = env[`${prefix}_BASE_URL`]?.trim().replace(/\/+$/, "");
     if (!key && !url) return [];
     const parsed = providerInput.safeParse({ ...vendor, ...(key && { api_key: key }), ...(url && { base_url: url }) });
-    if (parsed.success) return [parsed.data];
+    const isChosen = chosen.trim().toLowerCase() === vendor.id && model !== "";
+    if (parsed.success) return [isChosen ? { ...parsed.data, default_model: model.trim() } : parsed.data];
     const [issue] = parsed.error.issues;
     throw new Error(`${prefix}_${String(issue?.path[0]).toUpperCase()}: ${issue?.message}`);
   });

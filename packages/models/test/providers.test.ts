@@ -18,6 +18,10 @@ test("the environment defines providers, whatever spaces and slashes it holds", 
     { id: "openai", protocol: "openai-chat", base_url: LOCAL },
     { id: "anthropic", protocol: "anthropic-messages", base_url: "https://api.anthropic.com", api_key: "key" },
   ]);
+  const local = providersFromEnv({ OPENAI_BASE_URL: LOCAL, ANTHROPIC_API_KEY: "k", TASKHERD_MODEL: "openai:qwen:7b" });
+  for (const wish of [{ provider: "openai" }, { model: "qwen:7b" }])
+    expect(chooseModel(local, wish).model).toBe("qwen:7b");
+  expect(chooseModel(local, { provider: "anthropic" }).model).toMatch(/^claude/);
   expect(() => providersFromEnv({ OPENAI_BASE_URL: "localhost:8000" })).toThrow(/^OPENAI_BASE_URL: expected an http/);
   expect(() => providersFromEnv({ OPENAI_API_KEY: "a\nb" })).toThrow(/^OPENAI_API_KEY: must be one line/);
 });

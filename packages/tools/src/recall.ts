@@ -6,13 +6,15 @@ import { searchMemories } from "@taskherd/core/memory/facts";
 import { iso, readTime } from "@taskherd/core/schedules/times";
 import { type History, readHistory } from "@taskherd/core/search/history";
 import type { Hit } from "@taskherd/core/search/hits";
+import { catchUp } from "@taskherd/core/search/indexer";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
+import { startOf } from "@taskherd/engine/actions/tool-result";
 import { DateTime } from "luxon";
 import { z } from "zod";
+import { howMany } from "./counts.ts";
 
 const MAX_MESSAGES = 500;
-const MAX_FACTS = 50;
 const SHOWN_CHARACTERS = 2000;
 const QUERY_CHARACTERS = 1000;
 /** Leaves room for the last line, which says how to go on. */
@@ -41,6 +43,7 @@ const historyTool = (core: Core): Action =>
         return text ? iso(readTime(field, text, zone)) : undefined;
       });
       const limit = Math.min(Math.max(wanted, 1), MAX_MESSAGES);
+      await catchUp(core);
       const history = await readHistory(core, { id: userId }, { ...filters, start, end, limit, offset });
       const timeOf = (at: string): string => DateTime.fromISO(at, { zone }).toFormat("yyyy-MM-dd'T'HH:mm:ssZZ");
       const shown = fitting(history.hits.map((hit) => `[${timeOf(hit.at)}] ${wordsOf(hit)}`));
@@ -51,7 +54,7 @@ const historyTool = (core: Core): Action =>
 
 function wordsOf({ source, role, content }: Hit): string {
   const cut = content.length > SHOWN_CHARACTERS ? " [cut]" : "";
-  return `[${source}] [${role}]\n${content.slice(0, SHOWN_CHARACTERS)}${cut}`;
+  return `[${source}] [${role}]\n${startOf(content, SHOWN_CHARACTERS)}${cut}`;
 }
 
 function fitting(texts: string[]): string[] {
@@ -76,11 +79,10 @@ const memoriesTool = (core: Core): Action =>
     description: "Search the facts that were noted about the user in earlier conversations.",
     schema: z.object({
       query: nonBlank.max(QUERY_CHARACTERS).describe(`Any one word is enough. ${SYNTAX}`),
-      limit: z.int().min(1).default(10).describe("At most 50"),
+      limit: howMany(10, 50),
     }),
     idempotent: true,
-    async handler({ query, limit: wanted }, { userId }) {
-      const limit = Math.min(wanted, MAX_FACTS);
+    async handler({ query, limit }, { userId }) {
       const facts = await searchMemories(core, { id: userId }, query, limit);
       const lines = facts.map(
         ({ content, created_at, source, session_id }, index) =>

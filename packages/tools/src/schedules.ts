@@ -11,6 +11,7 @@ import { getRow } from "@taskherd/core/tasks/read";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply } from "@taskherd/engine/actions/results";
 import { z } from "zod";
+import { howMany } from "./counts.ts";
 import { rowsAction } from "./rows.ts";
 import { chosenModel } from "./tasks.ts";
 
@@ -98,7 +99,7 @@ const listCronjobsTool = (core: Core): Action =>
   action({
     name: "list_cronjobs",
     description: "List the user's cronjobs with their last and next runs. get_cronjob shows a prompt.",
-    schema: z.object({ enabled_only: z.boolean().default(false), next_runs: z.int().min(1).max(10).default(3) }),
+    schema: z.object({ enabled_only: z.boolean().default(false), next_runs: howMany(3, 10) }),
     offeredIn: "chat",
     idempotent: true,
     async handler({ enabled_only, next_runs }, { userId }) {

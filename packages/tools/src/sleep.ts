@@ -1,4 +1,5 @@
 import { databaseNow } from "@taskherd/core/clock";
+import { readTime } from "@taskherd/core/schedules/times";
 import { failure, reply, suspend } from "@taskherd/engine/actions/results";
 import { z } from "zod";
 import { rowsAction } from "./rows.ts";
@@ -14,13 +15,8 @@ export const sleepTool = rowsAction({
   async handler(tx, { seconds, until }, { resumed }) {
     const now = await databaseNow(tx);
     if (resumed) return reply(`Awake. It is now ${now}.`);
-    if ((seconds === undefined) === (until === undefined)) return failure("Give either seconds or until.");
-    const { DateTime } = await import("luxon");
-    const zone = tx.config.settings.timezone;
-    const ms = seconds
-      ? seconds * 1000
-      : DateTime.fromISO(String(until).trim().replace(" ", "T"), { zone }).toMillis() - Date.parse(now);
-    if (Number.isNaN(ms)) return failure(`until: "${until}" is no ISO 8601 time, such as ${now}.`);
+    if (!seconds === !until) return failure("Give either seconds or until.");
+    const ms = until ? readTime("until", until, tx.config.settings.timezone) - Date.parse(now) : Number(seconds) * 1000;
     if (ms <= 0) return failure(`until: that time has passed. It is now ${now}.`);
     if (ms > MAX_MS) return failure(`A sleep lasts ${MAX_DAYS} days at most.`);
     return suspend({

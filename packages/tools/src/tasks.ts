@@ -12,9 +12,8 @@ import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply, suspend } from "@taskherd/engine/actions/results";
 import { chooseModel } from "@taskherd/models/providers";
 import { z } from "zod";
+import { howMany } from "./counts.ts";
 import { rowsAction } from "./rows.ts";
-
-const MAX_LISTED = 50;
 
 /** The reference for an agent's choice of provider and model, or undefined if it made none. */
 export const chosenModel = (core: Core, wish: { provider?: string; model?: string }): string | undefined =>
@@ -62,15 +61,11 @@ const listTasksTool = (core: Core): Action =>
     schema: z.object({
       status: taskStatus.optional(),
       trigger_type: taskTrigger.optional(),
-      limit: z.int().min(1).default(20).describe("At most 50"),
+      limit: howMany(20, 50),
     }),
     idempotent: true,
     async handler({ status, trigger_type: trigger, limit }, { userId }) {
-      const { data } = await listTasks(
-        core,
-        { id: userId },
-        { status: status && [status], trigger, limit: Math.min(limit, MAX_LISTED) },
-      );
+      const { data } = await listTasks(core, { id: userId }, { status: status && [status], trigger, limit });
       return reply(data.map(lineOf).join("\n") || "No tasks.", { count: data.length });
     },
   });

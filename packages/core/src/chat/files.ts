@@ -5,6 +5,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { StoredFile } from "@taskherd/contract/chat";
 import { LIMITS } from "@taskherd/contract/limits";
+import { sql } from "kysely";
 import mime from "mime";
 import type { Chore } from "../chore.ts";
 import { type Core, transact } from "../core.ts";
@@ -66,9 +67,15 @@ export async function openFile(core: Core, owner: Owner, id: string): Promise<St
   return { ...viewOf(row), stream: handle.createReadStream() };
 }
 
+/** With those of its subtasks, which report only through it. */
 export async function filesSentBy(core: Core, task: { id: string; user_id: string }): Promise<StoredFile[]> {
-  const files = core.db.selectFrom("files").selectAll().where("user_id", "=", task.user_id);
-  return (await files.where("task_id", "=", task.id).orderBy("created_at").execute()).map(viewOf);
+  const { rows } = await sql<FileRow>`
+    with recursive family as (
+      select ${task.id}::uuid as id union all select t.id from tasks t join family f on t.parent_id = f.id
+    )
+    select * from files where task_id = any(array(select id from family)) and user_id = ${task.user_id}
+    order by created_at`.execute(core.db);
+  return rows.map(viewOf);
 }
 
 export const expireFiles: Chore = {

@@ -1,7 +1,9 @@
 import type { Task } from "@taskherd/contract/tasks";
 import { escapeAttribute, escapeText, shorten } from "@taskherd/engine/agent/text";
+import { NO_RESULT } from "@taskherd/engine/workflow/definition";
 import type { Core, Tx } from "../core.ts";
 import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
+import { ApiError } from "../errors.ts";
 import type { LocalChannel } from "../outbox/channel.ts";
 import type { Notice } from "../outbox/enqueue.ts";
 import { relayNotice } from "../telegram/relay.ts";
@@ -12,6 +14,7 @@ import { startTurn } from "./turns.ts";
 
 /** The chat shows a result in full. The model that retells it gets this much. */
 const RETOLD_TOKENS = 8000;
+const STATE_TOKENS = 750;
 
 export const chatChannel: LocalChannel<Notice> = {
   name: "chat",
@@ -71,10 +74,15 @@ async function postTaskResult(tx: Tx, task: Task): Promise<void> {
   const source = await lastChannelOf(tx, task.user_id);
   const reply = { ...figures, type: "task_retelling", status };
   const prompt = injection(figures, status, content);
-  const task_id = source && (await startTurn(tx, session, { prompt }, { source, reply }));
+  const task_id = source && (await startTurn(tx, session, { prompt }, { source, reply }).catch(unlessRefused));
   const files = task.pending ? [] : await filesSentBy(tx, task);
   const metadata = { ...figures, type: "task_result", status, pending: task.pending };
   await postNotice(tx, session, { content, metadata, files, task_id });
+}
+
+/** A turn can be refused, as when the user has a cost limit and the chat's model no price. The result must still show. */
+function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof ApiError)) throw error;
 }
 
 /** Where the user last wrote from, if they ever did. */
@@ -84,10 +92,13 @@ async function lastChannelOf(core: Core, userId: string): Promise<ChatSource | u
   return (await last.executeTakeFirst())?.source;
 }
 
-function summaryOf({ pending, error, result, output }: Task): string {
+function summaryOf({ kind, pending, error, result, output }: Task): string {
   if (pending?.kind === "approval")
     return `The task waits for a person to approve calling ${pending.tool} with ${JSON.stringify(pending.arguments)}`;
   if (pending) return pending.question ?? "The task is paused until someone resumes it.";
+  // A workflow that leaves no text in `result` has only its state to show.
+  if (kind === "workflow" && result === NO_RESULT)
+    return `${result}\n\n${shorten(JSON.stringify(output), STATE_TOKENS)}`;
   const parts = [error?.message, result || (output === null ? "" : JSON.stringify(output))].filter(Boolean);
   return [...new Set(parts)].join("\n\n") || "The task ended with nothing to report.";
 }

@@ -1,4 +1,5 @@
 import type { TaskSpec } from "@taskherd/engine/journal";
+import { asksInChat } from "../chat/questions.ts";
 import { storeReply } from "../chat/replies.ts";
 import type { Tx } from "../core.ts";
 import { isAny } from "../db/sql.ts";
@@ -32,7 +33,7 @@ function rowsOf({ row, appended }: LockedTask, spec: TaskSpec): Outgoing[] {
   // Whoever submitted this very task may be waiting for its webhook, so only a cronjob's can be silenced.
   if (silent && row.cronjob_id) return [];
   const webhook = toWebhook(notice, spec.webhook_url, spec.internal?.signer_id as string | undefined);
-  const isNews = Boolean(row.cronjob_id || row.session_id) && !silent && row.status !== "cancelled";
+  const isNews = asksInChat(row, spec) && !silent && row.status !== "cancelled";
   // A subtask's result goes to its parent.
   return isNews && (row.parent_id === null || row.status === "paused") ? [...webhook, toChat(notice)] : webhook;
 }

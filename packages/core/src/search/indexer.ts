@@ -4,7 +4,7 @@ import { type Core, type Tx, transact } from "../core.ts";
 import type { MessageRow } from "../db/schema/chat.ts";
 import { statement } from "../db/sql.ts";
 import { DUE_TASKS, indexTasks } from "./index-tasks.ts";
-import { storeIndexRows } from "./rows.ts";
+import { lockTaskIndex, storeIndexRows } from "./rows.ts";
 import { INDEXED_CHARACTERS, vectorOf, wordsOf } from "./words.ts";
 
 const MESSAGE_PAGE = 200;
@@ -23,7 +23,7 @@ const TAKE_MESSAGES = statement<Omit<MessageRow, "files" | "metadata" | "task_id
   "take_unindexed_messages",
   `with taken as (
     delete from unindexed_messages
-    where ctid = any(array(select ctid from unindexed_messages limit ${MESSAGE_PAGE} for update skip locked)) returning id
+    where ctid = any(array(select ctid from unindexed_messages limit ${MESSAGE_PAGE} for update)) returning id
   )
   select id, user_id, session_id, created_at, source, role, left(content, ${INDEXED_CHARACTERS}) as content
   from messages where id = any(array(select id from taken))`,
@@ -38,6 +38,13 @@ async function indexMessages(tx: Tx): Promise<boolean> {
     }),
   );
   return messages.length === MESSAGE_PAGE;
+}
+
+/** Before a search, so that it finds what was said a moment ago. Of a longer backlog it indexes only a page. */
+export async function catchUp(core: Core): Promise<void> {
+  const [due] = await core.run(DUE, [true]);
+  if (due?.messages) await transact(core, indexMessages);
+  if (due?.tasks) await transact(core, (tx) => lockTaskIndex(tx).then(() => indexTasks(tx)));
 }
 
 /** When each worker last rested and last indexed tasks. */

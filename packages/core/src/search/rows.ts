@@ -39,6 +39,10 @@ export async function storeIndexRows(tx: Tx, rows: readonly IndexRow[]): Promise
 
 export const tryLockTaskIndex = async (tx: Tx): Promise<boolean> => (await tx.run(TRY_LOCK, []))[0]?.locked === true;
 
+export async function lockTaskIndex(tx: Tx): Promise<void> {
+  await sql`select pg_advisory_xact_lock(${sql.raw(TASKS_LOCK)})`.execute(tx.db);
+}
+
 export async function unindexTasks(tx: Tx, ids: readonly string[]): Promise<void> {
   await sql`select pg_advisory_xact_lock_shared(${sql.raw(TASKS_LOCK)})`.execute(tx.db);
   await sql`delete from search_index where ref = any(${ids}::uuid[]) and last_seq is not null`.execute(tx.db);

@@ -1,5 +1,6 @@
 import { LIMITS } from "@taskherd/contract/limits";
 import type { Task, TaskInput } from "@taskherd/contract/tasks";
+import { asksInChat } from "../chat/questions.ts";
 import type { Tx } from "../core.ts";
 import { invalid } from "../errors.ts";
 import { familyAccounts } from "../spending/accounts.ts";
@@ -25,14 +26,15 @@ function originUnder(parent: FullRow): Origin {
   if (kind === "chat") return { trigger: "agent", session_id, notifies: true };
   if (depth >= LIMITS.subtaskDepth)
     throw invalid(`Subtasks nest at most ${LIMITS.subtaskDepth} deep. Do this work yourself.`);
-  // A question from deeper down must reach that chat too, or the whole family would wait unseen.
-  const chat = { session_id, notifies: session_id !== null };
+  // A question from deeper down must reach the chat too, or the whole family would wait unseen.
+  const notifies = asksInChat(parent, parent.spec);
   return {
-    ...chat,
+    session_id,
+    notifies,
     trigger: "agent",
     parent_id: id,
     depth: depth + 1,
-    internal: { ancestors: familyAccounts(parent) },
+    internal: { ancestors: familyAccounts(parent), ...(notifies && { asks_in_chat: true }) },
   };
 }
 

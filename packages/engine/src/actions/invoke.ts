@@ -47,6 +47,8 @@ export async function prepareCall(call: Call): Promise<CallEntry | ReadyCall> {
   if (!action) return refused(call, `There is no tool named "${effect.name}" in this task.`);
   try {
     if (action.enabled && !action.enabled(run)) return refused(call, `${action.name} is not available now.`);
+    if (action.builtin === "rows" && typeof effect.args === "function")
+      return refused(call, `${action.name} stores its arguments, so they cannot use secrets.`);
     const { approval, adminOnly, resumed } = answersIn(call.earlier);
     const refusal = approval && refusalIn(approval);
     if (refusal) return refused(call, refusal);

@@ -1,4 +1,4 @@
-import type { Json } from "@taskherd/contract/json";
+import { isJsonObject, type Json } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
 import { describeIssues } from "@taskherd/contract/problems";
 import type { ToolResult } from "../journal.ts";
@@ -33,9 +33,18 @@ export function valueOfVerdict({ text, details, is_error }: ToolResult): Json {
   return details === undefined ? value : { ...value, details };
 }
 
+/** Adds the id of the skill that this result loaded, if it did. */
+export function noteSkill(loaded: Set<string>, { details }: ToolResult): void {
+  if (isJsonObject(details) && details.skillLoad === true && typeof details.skillId === "string")
+    loaded.add(details.skillId);
+}
+
+/** Never ends on half of a surrogate pair. */
+export const startOf = (text: string, length: number): string => text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+
 export function withinLimit(text: string): string {
   const limit = LIMITS.toolTextCharacters;
   if (text.length <= limit) return text;
-  const kept = text.slice(0, limit).replace(/[\ud800-\udbff]$/, "");
+  const kept = startOf(text, limit);
   return `${kept}\n[Cut: these are the first ${kept.length} of ${text.length} characters.]`;
 }

@@ -1,4 +1,5 @@
 import { isJsonObject } from "@taskherd/contract/json";
+import { noteSkill } from "../actions/tool-result.ts";
 import type { Ending, Entry, EntryData, TaskSpec, Wait } from "../journal.ts";
 import type { Message } from "../model.ts";
 import { failed, invalidOutput, mismatchNotice, OUTPUT_RETRIES, schemaNotice } from "./answer.ts";
@@ -177,13 +178,9 @@ function onResult(state: AgentState, result: EntryData["tool.finished"]): void {
   const call = open?.find(result.key);
   if (!open || !call) return;
   call.result = result;
-  const { details } = result;
-  if (isJsonObject(details)) {
-    if (details.skillLoad === true && typeof details.skillId === "string") state.skills.add(details.skillId);
-    if (typeof details.outputMismatch === "string" && ++attempt.rejections > OUTPUT_RETRIES) {
-      attempt.failure = invalidOutput(details.outputMismatch);
-    }
-  }
+  noteSkill(state.skills, result);
+  const mismatch = isJsonObject(result.details) && result.details.outputMismatch;
+  if (typeof mismatch === "string" && ++attempt.rejections > OUTPUT_RETRIES) attempt.failure = invalidOutput(mismatch);
   if (!open.settled) return;
   open.writeTo(state.transcript, AFTER_ENDING);
   attempt.loops.saw(open);

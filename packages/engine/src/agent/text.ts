@@ -32,7 +32,7 @@ export const escapeAttribute = (text: string): string => escapeText(text).replac
 
 /** Wraps untrusted text in a tag that it cannot close. */
 export const tagged = (tag: string, text: string): string =>
-  `<${tag}>\n${text.replace(new RegExp(`<(?=/?${tag})`, "gi"), "&lt;")}\n</${tag}>`;
+  `<${tag}>\n${text.replace(new RegExp(`<(?=[\\s/]*${tag})`, "gi"), "&lt;")}\n</${tag}>`;
 
 export const withTime = (text: string, time: string | undefined): string =>
   time ? `${text}\n\n<current_time>${time}</current_time>` : text;

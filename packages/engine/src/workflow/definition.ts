@@ -7,6 +7,8 @@ export const END = "__end__";
 export const LLM_CALL = "llm.call";
 export const AGENT_RUN = "agent.run";
 export const PARALLEL_RESULTS = "parallel_results";
+/** The task's result, unless the last state has a text in `result`. */
+export const NO_RESULT = "The workflow completed.";
 
 /** The key that gets a whole result, or a template of the updates to make from it. */
 export type Output = string | Template;

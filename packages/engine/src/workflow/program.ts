@@ -1,14 +1,17 @@
 import type { JsonObject } from "@taskherd/contract/json";
+import { noteSkill } from "../actions/tool-result.ts";
 import { checkOutput } from "../agent/output-schema.ts";
 import { type Ending, type Entry, type EntryData, keyOf } from "../journal.ts";
 import type { ActionEffect, Effect, Program } from "../program.ts";
-import { AGENT_RUN, type Workflow } from "./definition.ts";
+import { AGENT_RUN, NO_RESULT, type Workflow } from "./definition.ts";
 import { Threads } from "./threads.ts";
 import { Walk } from "./walk.ts";
 
 export interface WorkflowState {
   walk: Walk;
   threads: Threads;
+  /** The ids of the skills loaded so far. */
+  skills: Set<string>;
   maxSteps: number;
   outputSchema?: JsonObject;
   /** Steps that were taken before the last fork, which has a fresh limit. */
@@ -40,6 +43,7 @@ function apply(state: WorkflowState, entry: Entry): WorkflowState {
   const key = keyOf(entry);
   if (entry.type === "task.forked") fork(state, entry.data);
   else if (CLAIMS.has(entry.type)) state.active = true;
+  else if (entry.type === "tool.finished") noteSkill(state.skills, entry.data);
   if (key === undefined) return state;
   if (entry.type === "wait.began" && ["person", "concurrency"].includes(entry.data.on.kind)) state.unstarted.add(key);
   else state.unstarted.delete(key);
@@ -67,7 +71,7 @@ function completed(output: JsonObject, { outputSchema: schema, walk }: WorkflowS
     const message = `The last state does not match output_schema: ${checked.problem}`;
     return { status: "failed", error: { code: "invalid_output", message }, output };
   }
-  const result = typeof output.result === "string" ? output.result : "The workflow completed.";
+  const result = typeof output.result === "string" ? output.result : NO_RESULT;
   return { status: "completed", result, output, ...walk.main.finished };
 }
 
@@ -100,6 +104,7 @@ export const workflowProgram = (
     return {
       walk,
       threads,
+      skills: new Set(),
       maxSteps,
       outputSchema,
       spentSteps: 0,

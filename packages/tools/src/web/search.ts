@@ -2,6 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply, type Verdict } from "@taskherd/engine/actions/results";
 import { z } from "zod";
+import { howMany } from "../counts.ts";
 import { type Search, SearchError } from "./backend.ts";
 import { brave } from "./brave.ts";
 import { duckduckgo } from "./duckduckgo.ts";
@@ -41,7 +42,7 @@ export const webSearch = ({ settings }: WebToolOptions): Action =>
   action({
     name: "web_search",
     description: "Search the web. Gives each result's title, URL and a snippet.",
-    schema: z.object({ query: z.string().trim().min(1), count: z.int().min(1).max(20).default(5) }),
+    schema: z.object({ query: z.string().trim().min(1), count: howMany(5, 20) }),
     idempotent: true,
     enabled: () => settings().builtinTools.webSearch.enabled,
     handler({ query, count }, { abortSignal: signal }) {

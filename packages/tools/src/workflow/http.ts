@@ -1,11 +1,11 @@
 import { type Json, json } from "@taskherd/contract/json";
+import { decoderFor } from "@taskherd/core/net/charset";
 import type { HttpResponse } from "@taskherd/core/net/exchange";
 import { NetError } from "@taskherd/core/net/guard";
 import type { GuardedHttp } from "@taskherd/core/net/http";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { outcomeUnknown } from "@taskherd/engine/actions/results";
 import { z } from "zod";
-import { decoderFor } from "../web/fetch.ts";
 
 const ERROR_EXCERPT = 500;
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ERR_INVALID_.*)$|CERT/;

@@ -49,9 +49,13 @@ async function listAvailable({ claim, offers }: Occasion): Promise<string | unde
   const own = shown.filter(({ publisher }) => publisher === null);
   const listed = [...shown.filter(({ publisher }) => publisher !== null), ...(await mostRecent(own, claim))];
   const more = listed.length < shown.length && offers("list_agent_skills") ? " list_agent_skills shows more." : "";
+  const again =
+    claim.task.kind === "chat"
+      ? " Its variables are set only until you reply, so load it again for a later message."
+      : "";
   return [
     "<available_skills>",
-    `When one of these fits the job, load it first: call read_file on SKILL.md in its location.${more}`,
+    `When one of these fits the job, load it first: call read_file on SKILL.md in its location.${again}${more}`,
     ...listed.map((skill) => `<skill>\n${heading(skill, claim)}\n</skill>`),
     "</available_skills>",
   ].join("\n");

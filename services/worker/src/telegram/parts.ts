@@ -3,7 +3,7 @@ import { escapeText } from "@taskherd/engine/agent/text";
 import { preformatted, telegramHtml } from "./html.ts";
 
 /** In UTF-16 units, which is never fewer than Telegram counts. */
-export const MAX_MESSAGE = 4096;
+const MAX_MESSAGE = 4096;
 const BREAKS = ["\n\n", "\n", " "];
 const FENCE = /^ {0,3}(`{3,}|~{3,})([^`\n]*)$/gm;
 const graphemes = new Intl.Segmenter();
