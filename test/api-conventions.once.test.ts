@@ -81,3 +81,32 @@ test("a time may be spelt in any clear way, and comes back in UTC", async () => 
   expect(fieldsOf("/v1/tasks").run_at.format).toBe("date-time");
   expect(fieldsOf("/v1/tasks/bulk").filter.properties).toHaveProperty("status");
 });
+
+test("every creating POST gives its first object again for the same key, and 409 for another body", async () => {
+  const stack = await startApp({ script: "done" });
+  const { id, user_id } = await stack.client.tasks.run({ prompt: "go" });
+  const job = { name: "a", schedule: "0 0 1 1 *", prompt: "go" };
+  const cronjob = await stack.client.cronjobs.create(job);
+  const skill = (name) => ({ content: `---\nname: ${name}\ndescription: Does it.\n---\nDo it.` });
+  const provider = { id: "a", protocol: "ollama", base_url: stack.model.url };
+  const routes = [
+    ["tasks", { prompt: "a" }, { prompt: "b" }],
+    [`tasks/${id}/fork`, undefined, { message: "b" }],
+    [`tasks/${id}/tokens`, undefined, { expires_in_seconds: 5 }],
+    ["cronjobs", job, { ...job, name: "b" }],
+    [`cronjobs/${cronjob.id}/run`],
+    ["reminders", { message: "a", in_seconds: 999 }, { message: "b", in_seconds: 999 }],
+    ["chat", { message: "a" }, { message: "b" }],
+    ["skills", skill("a"), skill("b")],
+    ["users", { name: "a" }, { name: "b" }],
+    [`users/${user_id}/keys`, undefined, { scope: "read" }],
+    ["providers", provider, { ...provider, id: "b" }],
+  ] as const;
+  const identity = ({ body }) => body.id ?? body.token ?? body.task_id;
+  for (const [path, body, other] of routes) {
+    const post = (sent) => stack.request("POST", `/v1/${path}`, sent, { "idempotency-key": path });
+    const [first, second] = await Promise.all([post(body), post(body)]);
+    expect([path, [first.status, second.status].sort(), identity(second)]).toEqual([path, [200, 201], identity(first)]);
+    if (other) expect([path, (await post(other)).status]).toEqual([path, 409]);
+  }
+});

@@ -113,3 +113,23 @@ test("a concurrency limit holds over all workers, and a pause or a cancel passes
   expect(most).toBeLessThanOrEqual(3);
   expect(await stack.sql("select from permits")).toEqual([]);
 });
+
+test("a bulk retry leaves the subtasks of a retried parent to that parent", async () => {
+  const stack = await startApp({
+    script: (request) =>
+      request.prompt.includes("child")
+        ? call("ask_user", { question: "Which?" })
+        : request.turn === 0
+          ? spawn("child")
+          : waitForAll(request),
+  });
+  const { tasks } = stack.client;
+  const parent = await tasks.create({ prompt: "lead" });
+  await until(async () => (await tasks.stats()).counts.paused === 1);
+  await tasks.cancel(parent.id);
+  await stack.client.queues.pause("default");
+  const retry = async (filter, dry_run = false) => (await tasks.bulk({ action: "retry", filter, dry_run })).count;
+  expect([await retry({}, true), await retry({}), await retry({})]).toEqual([1, 1, 0]);
+  expect((await tasks.list({ status: ["queued"] })).data).toMatchObject([{ forked_from: parent.id }]);
+  expect(await retry({ parent_id: parent.id })).toBe(1);
+});

@@ -7,6 +7,7 @@ import type { Session } from "../db/backend.ts";
 import { fromNow, newId } from "../db/sql.ts";
 import { toJson } from "../db/storable.ts";
 import type { Tables } from "../db/tables.ts";
+import { sharedModels } from "../providers/workers.ts";
 
 export type WorkerTraits = Pick<Tables["workers"], "queues" | "slots" | "shell">;
 
@@ -41,7 +42,7 @@ export function republish(core: Core, id: string): Promise<void> {
 }
 
 async function storeCatalogue(core: Core): Promise<string> {
-  const published = toJson(core.catalogue.local());
+  const published = toJson({ ...core.catalogue.local(), models: sharedModels(core) });
   const hash = createHash("sha256").update(published).digest("base64");
   // An update, so that the row is locked against the chore that forgets unused ones.
   await core.db

@@ -2,7 +2,8 @@ import type { Health, Queue, Worker } from "@taskherd/contract/fleet";
 import { sql } from "kysely";
 import type { Core } from "../core.ts";
 import { fromNow } from "../db/sql.ts";
-import { modelFor, referenceTo } from "../providers/choose.ts";
+import { type ModelSetup, modelFor, referenceTo } from "../providers/choose.ts";
+import { workersSetup } from "../providers/workers.ts";
 import { DEFAULT_QUEUE } from "../tasks/draft.ts";
 
 const SHOWN_TASKS = 20;
@@ -64,14 +65,14 @@ export async function readHealth(core: Core): Promise<Health> {
     postgres: core.database.backend.kind === "embedded" ? "embedded" : "up",
     redis: transport.kind === "redis" ? redis : "unused",
     shell: workers[0]?.shell ?? null,
-    default_model: defaultModel(core),
+    default_model: defaultModel(await workersSetup(core)),
     served_queues: [...new Set(workers.flatMap(({ queues }) => queues))].filter((name) => !paused.includes(name)),
   };
 }
 
-function defaultModel(core: Core): string | null {
+function defaultModel(setup: ModelSetup): string | null {
   try {
-    return referenceTo(modelFor(core, undefined));
+    return referenceTo(modelFor(setup, undefined));
   } catch {
     return null;
   }

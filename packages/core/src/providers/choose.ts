@@ -2,9 +2,14 @@ import type { TaskKind } from "@taskherd/contract/tasks";
 import { type ModelChoice, ModelChoiceError, resolveModel } from "@taskherd/models/providers";
 import type { Core } from "../core.ts";
 
+export interface ModelSetup {
+  config: Pick<Core["config"], "providers" | "settings">;
+  options: Pick<Core["options"], "demo" | "model">;
+}
+
 /** The model that a reference names, or the default for that kind of task. Throws a `ModelChoiceError`. */
 export function modelFor(
-  { config, options }: Core,
+  { config, options }: ModelSetup,
   reference: string | undefined,
   kind: TaskKind = "agent",
 ): ModelChoice {

@@ -8,11 +8,13 @@ import { conflict, notFound } from "../errors.ts";
 import { changeConfig } from "../settings/config.ts";
 import { loadProviders } from "./load.ts";
 import { forgetDelays } from "./pauses.ts";
+import { environmentModels } from "./workers.ts";
 
 export async function listProviders(core: Core): Promise<ProviderView[]> {
   const saved = await core.db.selectFrom("providers").select("handle").where("amends", "=", false).execute();
   const isSaved = ({ id }: Provider): boolean => saved.some(({ handle }) => handle === id);
-  return (await loadProviders(core)).map((provider) => viewOf(provider, isSaved(provider) ? "saved" : "environment"));
+  const providers = await loadProviders(core, (await environmentModels(core)).providers);
+  return providers.map((provider) => viewOf(provider, isSaved(provider) ? "saved" : "environment"));
 }
 
 export const getProvider = async (core: Core, id: string): Promise<ProviderView> =>

@@ -1,11 +1,12 @@
 import type { ProviderTestResult } from "@taskherd/contract/providers";
 import { callModel } from "@taskherd/models/call";
 import type { Core } from "../core.ts";
-import { invalid } from "../errors.ts";
+import { conflict, invalid } from "../errors.ts";
 import type { Owner } from "../owner.ts";
 import { recordUsage } from "../spending/ledger.ts";
 import { loadProviders } from "./load.ts";
 import { providerWithId } from "./manage.ts";
+import { environmentModels } from "./workers.ts";
 
 const TIMEOUT_SECONDS = 90;
 const SHOWN_CHARACTERS = 200;
@@ -17,7 +18,9 @@ export async function probeProvider(
   id: string,
   wanted?: string,
 ): Promise<ProviderTestResult> {
-  const provider = providerWithId(await loadProviders(core), id);
+  const provider = providerWithId(await loadProviders(core, (await environmentModels(core)).providers), id);
+  if (provider.api_key === "")
+    throw conflict(`Only the workers have the key of "${id}", so this API cannot test it. Run a short task instead.`);
   const model = wanted ?? provider.default_model ?? provider.models?.[0]?.id;
   if (!model) throw invalid("model: required, since this provider has no default_model");
   const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);

@@ -35,7 +35,7 @@ const DEFAULTS = {
 type Definition = Pick<CronjobRow, keyof typeof DEFAULTS | "name" | "schedule">;
 type ViewedRow = CronjobRow & { task_status: string | null };
 
-export const noSuchCronjob = (id: string): ApiError => notFound(`There is no cronjob "${id}".`);
+const noSuchCronjob = (id: string): ApiError => notFound(`There is no cronjob "${id}".`);
 
 export async function createCronjob(tx: Tx, owner: Owner, input: CronjobInput, id = newId()): Promise<Cronjob> {
   const job: Definition = { ...DEFAULTS, ...storable(input) };

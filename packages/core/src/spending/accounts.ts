@@ -58,7 +58,7 @@ export function accountsOf(task: Spender, limits: UserLimits): Account[] {
 /** SQL for the UTC day or month that `w.kind` names, as it begins now. */
 export const PERIOD_START = "date_trunc(w.kind, taskherd_now() at time zone 'UTC')";
 export const ACCOUNT_KEY = `coalesce(w.key, to_char(${PERIOD_START}, 'YYYY-MM-DD'))`;
-export const WANTED_ACCOUNTS =
+const WANTED_ACCOUNTS =
   "rows from (json_to_recordset($1) as (user_id uuid, kind text, key text, max_cost_usd float8)) with ordinality w";
 
 const BALANCES = statement<Pick<Balance, "max_cost_usd" | "cost_usd" | "tokens" | "renews_at">>(

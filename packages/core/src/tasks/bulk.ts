@@ -10,7 +10,7 @@ import type { Owner } from "../owner.ts";
 import { cancelTasks, deleteTasks } from "./control.ts";
 import { storeTasks } from "./create.ts";
 import type { Draft } from "./draft.ts";
-import { matches } from "./filter.ts";
+import { type Condition, matches } from "./filter.ts";
 import { draftFork } from "./fork.ts";
 import { findTasks } from "./list.ts";
 import { type LockedTask, lockTasks } from "./locked.ts";
@@ -30,6 +30,11 @@ function narrowed({ action, filter: given }: BulkInput, now: string): TaskFilter
   const end = Math.min(Date.parse(now) + 1, filter.created_before ? Date.parse(filter.created_before) : Infinity);
   return { ...filter, status, created_before: new Date(end).toISOString() };
 }
+
+/** A parent's retry starts again the subtasks that it still needs, so retrying those too would do their work twice. */
+const noParentRetried = (owner: Owner, filter: TaskFilter): Condition => sql`(tasks.parent_id is null or not (
+  exists (select from tasks f where f.forked_from = tasks.parent_id)
+  or exists (select from (select tasks.parent_id as wanted) child, tasks where id = wanted and ${matches(owner, filter)})))`;
 
 async function retry(tx: Tx, tasks: LockedTask[]): Promise<Refusal[]> {
   const rows = await readRows(tx, idsOf(tasks));
@@ -64,7 +69,8 @@ export async function actOnTasks(core: Core, owner: Owner, input: BulkInput): Pr
     db
       .selectFrom("tasks")
       .where(matches(owner, { ...filter, ids: ids ?? filter.ids }))
-      .$if(input.action === "delete", (query) => query.where(NO_PARENT_WAITS));
+      .$if(input.action === "delete", (query) => query.where(NO_PARENT_WAITS))
+      .$if(input.action === "retry" && !filter.parent_id, (query) => query.where(noParentRetried(owner, filter)));
   if (input.dry_run) {
     const { count } = await targets(core).select(sql<number>`count(*)`.as("count")).executeTakeFirstOrThrow();
     return { count, dry_run: true };

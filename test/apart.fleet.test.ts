@@ -1,0 +1,32 @@
+import { action } from "taskherd";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { call, startStack } from "#harness";
+
+test("an API shows, prices and judges the providers that only its workers were given", async () => {
+  const stack = await startStack({ script: "done" });
+  const { client } = stack;
+  await stack.launch("worker");
+  await stack.launch("api", { env: { OPENAI_API_KEY: "", OPENAI_BASE_URL: "", TASKHERD_MODEL: "" } });
+  expect((await client.providers.list()).data).toMatchObject([
+    { id: "openai", source: "environment", has_api_key: true },
+  ]);
+  expect((await client.health()).default_model).toBe("openai:scripted");
+  expect(JSON.stringify(await stack.sql("select * from catalogues"))).not.toContain(stack.env.OPENAI_API_KEY);
+  await expect(client.providers.test("openai")).rejects.toThrow("Only the workers have the key");
+
+  const capped = { prompt: "go", max_cost_usd: 1 };
+  await expect(client.tasks.create(capped)).rejects.toThrow("openai:scripted has no known price");
+  await client.providers.update("openai", { models: [{ id: "scripted", price: { input: 10, output: 100 } }] });
+  expect(await client.tasks.run(capped)).toMatchObject({ status: "completed", usage: { cost_usd: 0.002 } });
+});
+
+test("an API accepts the actions that only a worker has, as soon as that worker is up", async () => {
+  const stack = await startStack({ script: [call("greet"), ({ results }) => results[0]] });
+  await stack.launch("api");
+  const input = { prompt: "go", tools: ["greet"] };
+  await expect(stack.client.tasks.create(input)).rejects.toThrow('no tool named "greet"');
+  const greet = action({ name: "greet", description: "Greets", schema: z.object({}), handler: () => "hello" });
+  await stack.launch("worker", { actions: [greet] });
+  expect((await stack.client.tasks.run(input)).result).toBe("hello");
+});
