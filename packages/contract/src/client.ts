@@ -156,7 +156,6 @@ export function createClient(options: ClientOptions = {}) {
     signIn: (code: string, options?: CallOptions): Promise<NewKey> => http.act("/sign-in", { code }, options),
     users,
     keys: {
-      // A key is shown once, so a repeat could not give it back.
       create: (userId: string, input: KeyInput = {}, options?: CallOptions): Promise<NewKey> =>
         http.act(route`/users/${userId}/keys`, input, options),
       list: (userId: string, query?: Paging, options?: CallOptions): Listing<ApiKey> =>
