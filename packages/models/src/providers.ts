@@ -112,11 +112,14 @@ function findModel(known: readonly Provider[], among: readonly Provider[], wante
   return choice;
 }
 
-function refusal(known: readonly Provider[], problem: string): ModelChoiceError {
-  const choices = known.filter(isEnabled).flatMap((provider) => {
+/** Every `provider:model` that can be chosen. */
+export const choicesAmong = (providers: readonly Provider[]): string[] =>
+  providers.filter(isEnabled).flatMap((provider) => {
     const models = modelsOf(provider);
     return (models.length ? models : ["<model>"]).map((model) => `${provider.id}:${model}`);
   });
+
+function refusal(known: readonly Provider[], problem: string): ModelChoiceError {
   const hint = known === ONLY_DEMO ? " To connect a model, set OPENAI_API_KEY or ANTHROPIC_API_KEY." : "";
-  return new ModelChoiceError(`${problem} Valid choices: ${choices.join(", ") || "none"}.${hint}`);
+  return new ModelChoiceError(`${problem} Valid choices: ${choicesAmong(known).join(", ") || "none"}.${hint}`);
 }

@@ -30,11 +30,13 @@ export async function transcribe(job: Transcription): Promise<string> {
     if (!stt.whisperUrl) throw new SpeechError("Speech-to-text needs the setting stt.whisperUrl.");
     return post(job, stt.whisperUrl, formOf(job));
   }
-  const provider = job.providers.find(({ id, enabled }) => id === stt.providerId && enabled !== false);
+  const [providerId, ...named] = stt.providerId.trim().split(":");
+  const model = named.join(":");
+  const provider = job.providers.find(({ id, enabled }) => id === providerId && enabled !== false);
   if (!provider) throw new SpeechError("Speech-to-text needs the id of an enabled provider in stt.providerId.");
-  if (stt.provider === "ollama") return askOllama(job, provider);
+  if (stt.provider === "ollama") return askOllama(job, provider, model || stt.ollamaModel || "whisper");
   const form = formOf(job);
-  form.set("model", stt.openaiModel);
+  form.set("model", model || stt.openaiModel);
   return post(job, urlOf(provider, "/v1/audio/transcriptions", "/v1"), form, provider);
 }
 
@@ -46,11 +48,11 @@ function formOf({ audio, filename, mimeType, language }: Transcription): FormDat
   return form;
 }
 
-async function askOllama(job: Transcription, provider: Provider): Promise<string> {
+async function askOllama(job: Transcription, provider: Provider, model: string): Promise<string> {
   const language = job.language ? ` Its language is ${JSON.stringify(job.language)}.` : "";
   const content = `Transcribe this recording.${language} Answer with the transcript and nothing else.`;
   const messages = [{ role: "user", content, images: [Buffer.from(job.audio).toString("base64")] }];
-  const request = JSON.stringify({ model: job.stt.ollamaModel || "whisper", stream: false, messages });
+  const request = JSON.stringify({ model, stream: false, messages });
   const body = new Blob([request], { type: "application/json" });
   const answer = await post(job, urlOf(provider, "/api/chat", "/v1"), body, provider);
   try {

@@ -37,6 +37,8 @@ test("ollama gets the audio in a chat message", async () => {
     url: "/api/chat",
     body: { model: "whisper", stream: false, messages: [{ role: "user", images: [audio.toString("base64")] }] },
   });
+  await run({ provider: "ollama", providerId: "mock:gemma:4b" }, [provider]);
+  expect(requests[1].body.model).toBe("gemma:4b");
 });
 
 test("each failure names its cause, and never the key", async () => {

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin } from "@taskherd/core/workspace/workspaces";
+import { isWithin } from "@taskherd/core/workspace/locate";
 
 // Not all of /usr: images often keep an application and its .env in /usr/src.
 const IN_ROOT = ["bin", "sbin", "lib", "lib32", "lib64"];

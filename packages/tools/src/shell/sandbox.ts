@@ -6,7 +6,7 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { AddressGuard } from "@taskherd/core/net/guard";
 import { NOBODY, runsAsRoot } from "@taskherd/core/workspace/folder";
-import type { UserFolders } from "@taskherd/core/workspace/workspaces";
+import type { UserFolders } from "@taskherd/core/workspace/locate";
 import { mount, systemMounts } from "./mounts.ts";
 import { startProxy } from "./proxy.ts";
 import { type Command, type Ended, runCommand } from "./run.ts";

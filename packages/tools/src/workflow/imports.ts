@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
 import { StartupError } from "@taskherd/core/errors";
-import { isWithin } from "@taskherd/core/workspace/workspaces";
+import { isWithin } from "@taskherd/core/workspace/locate";
 import type { Import } from "../registry/modules.ts";
 
 /** Which code a workflow may import, and where that is found. */

@@ -1,4 +1,5 @@
 import type { Core } from "@taskherd/core/core";
+import { ApiError } from "@taskherd/core/errors";
 import { botTokenOf } from "@taskherd/core/telegram/outgoing";
 import { messageOf } from "@taskherd/engine/errors";
 import type { Api, GrammyError, HttpError, RawApi } from "grammy";
@@ -19,12 +20,15 @@ export class BotError extends Error {
   ) {
     super(message);
   }
-
-  /** Telegram has refused this very request, and would again. */
-  get isFinal(): boolean {
-    return this.status === 400 || this.status === 403 || this.status === 413;
-  }
 }
+
+/** Telegram or taskherd has refused this very request, and would again. */
+export const isFinal = (error: unknown): error is Error =>
+  error instanceof ApiError || (error instanceof BotError && [400, 403, 413].includes(error.status ?? 0));
+
+/** How long Telegram said to wait, if it did. */
+export const retryAfterOf = (error: unknown): number | undefined =>
+  (error instanceof BotError && error.retryAfterMs) || undefined;
 
 type Method = Exclude<keyof RawApi, "getMe">;
 type Untyped = Record<string, (...args: unknown[]) => Promise<never>>;

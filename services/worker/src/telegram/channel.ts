@@ -1,10 +1,9 @@
 import { openFile } from "@taskherd/core/chat/files";
 import type { Core } from "@taskherd/core/core";
-import { ApiError } from "@taskherd/core/errors";
 import { type Attempt, type RemoteChannel, RetryLater, Undeliverable } from "@taskherd/core/outbox/channel";
 import { findAccount } from "@taskherd/core/telegram/accounts";
 import type { TelegramPayload, Text } from "@taskherd/core/telegram/outgoing";
-import { type Bot, BotError, botOf } from "./bot.ts";
+import { type Bot, BotError, botOf, isFinal } from "./bot.ts";
 
 export const MAX_BACKOFF_MS = 60_000;
 const MAX_PHOTO_BYTES = 10 * 1024 * 1024;
@@ -58,8 +57,7 @@ async function sendFile(errand: Errand, id: string, asDocument = false): Promise
 
 function forOutbox(error: unknown): unknown {
   if (error instanceof BotError && error.retryAfterMs) return new RetryLater(error.message, error.retryAfterMs);
-  const isFinal = error instanceof ApiError || (error instanceof BotError && error.isFinal);
-  return isFinal ? new Undeliverable(error.message) : error;
+  return isFinal(error) ? new Undeliverable(error.message) : error;
 }
 
 export const telegramChannel: RemoteChannel<TelegramPayload> = {

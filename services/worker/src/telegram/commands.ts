@@ -11,7 +11,7 @@ import { cancelTask } from "@taskherd/core/tasks/control";
 import { listTasks } from "@taskherd/core/tasks/list";
 import { type LinkedAccount, ownerOf, setAccountModel } from "@taskherd/core/telegram/accounts";
 import { dropWaiting } from "@taskherd/core/telegram/inbox";
-import { ModelChoiceError } from "@taskherd/models/providers";
+import { choicesAmong, ModelChoiceError } from "@taskherd/models/providers";
 import type { Message } from "grammy/types";
 import { answer } from "./line.ts";
 
@@ -59,15 +59,9 @@ const model: Command["run"] = async (tx, { account, argument }) => {
     await setAccountModel(tx, account, chosen);
     return `Your messages from here now go to ${chosen ?? "the default model"}.`;
   }
-  const known = tx.config.providers
-    .filter(({ enabled }) => enabled !== false)
-    .flatMap(({ id, default_model, models = [] }) =>
-      [default_model ?? [], models.map((each) => each.id)].flat().map((name) => `${id}:${name}`),
-    );
+  const known = choicesAmong(tx.config.providers);
   const current = account.model ?? referenceTo(modelFor(tx, undefined, "chat"));
-  return [`Model: ${current}`, "", "Change it with /model provider:model, or /model default.", ...new Set(known)].join(
-    "\n",
-  );
+  return [`Model: ${current}`, "", "Change it with /model provider:model, or /model default.", ...known].join("\n");
 };
 
 const help = async (): Promise<string> =>

@@ -1,12 +1,11 @@
 import type { FileToKeep } from "@taskherd/core/chat/files";
 import { pause } from "@taskherd/core/db/lasting-session";
-import { ApiError } from "@taskherd/core/errors";
 import { transcribeFile } from "@taskherd/core/speech/transcribe";
 import type { Waiting } from "@taskherd/core/telegram/inbox";
 import { tagged } from "@taskherd/engine/agent/text";
 import { messageOf } from "@taskherd/engine/errors";
 import type { Message } from "grammy/types";
-import { BotError } from "./bot.ts";
+import { isFinal, retryAfterOf } from "./bot.ts";
 import type { Line } from "./line.ts";
 
 /** One incoming message, with its file fetched. */
@@ -55,9 +54,8 @@ async function download({ core, bot, signal }: Line, userId: string, fileId: str
     try {
       return (await bot.download(fileId, signal, (bytes) => core.workspaces.write(userId, path, bytes))).size;
     } catch (error) {
-      const isFinal = error instanceof ApiError || (error instanceof BotError && error.isFinal);
-      if (isFinal || tries === DOWNLOAD_TRIES || signal.aborted || bot.refusal) throw error;
-      await pause((error instanceof BotError && error.retryAfterMs) || 500 * 2 ** tries, signal);
+      if (isFinal(error) || tries === DOWNLOAD_TRIES || signal.aborted || bot.refusal) throw error;
+      await pause(retryAfterOf(error) ?? 500 * 2 ** tries, signal);
     }
   }
 }

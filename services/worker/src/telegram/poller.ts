@@ -8,7 +8,7 @@ import { advanceOffset, claimPolling, readOffset } from "@taskherd/core/telegram
 import { messageOf } from "@taskherd/engine/errors";
 import type { Update, UserFromGetMe } from "grammy/types";
 import { takeBatch } from "./batches.ts";
-import { type Bot, BotError, botOf } from "./bot.ts";
+import { type Bot, botOf, retryAfterOf } from "./bot.ts";
 import { MAX_BACKOFF_MS } from "./channel.ts";
 import { MENU } from "./commands.ts";
 import type { Line } from "./line.ts";
@@ -74,7 +74,7 @@ class Poller {
         if (signal.aborted || this.bot.refusal) return;
         const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);
         if (!(error instanceof DatabaseUnavailable)) failures++;
-        const retry_ms = (error instanceof BotError && error.retryAfterMs) || backoffMs;
+        const retry_ms = retryAfterOf(error) ?? backoffMs;
         this.#core.log.warn({ reason: messageOf(error), retry_ms }, "Telegram messages are held up");
         await pause(retry_ms, signal);
       }

@@ -1,6 +1,6 @@
 import type { Core } from "@taskherd/core/core";
 import { busyChats } from "@taskherd/core/telegram/inbox";
-import { type Bot, BotError } from "./bot.ts";
+import { type Bot, retryAfterOf } from "./bot.ts";
 
 /** Telegram shows it for five seconds, and the poller looks once a second. */
 const REPEAT_MS = 3500;
@@ -27,7 +27,7 @@ export class Typing {
       const holdFor = (ms: number): unknown => this.#notBefore.set(chat_id, performance.now() + ms);
       this.#bot.call("sendChatAction", { chat_id, action: "typing" }, this.#signal).then(
         () => holdFor(REPEAT_MS),
-        (error) => holdFor((error instanceof BotError && error.retryAfterMs) || REPEAT_MS),
+        (error) => holdFor(retryAfterOf(error) ?? REPEAT_MS),
       );
     }
   }
