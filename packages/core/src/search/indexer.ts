@@ -9,7 +9,7 @@ import { INDEXED_CHARACTERS, vectorOf, wordsOf } from "./words.ts";
 
 const MESSAGE_PAGE = 200;
 /** The share of its time that a worker may be busy and still index tasks. */
-const BUSY = 0.5;
+const BUSY = 0.2;
 /** A worker that stays busy still indexes a page this often. */
 const BUSY_PAGE_MS = 5000;
 /** Between pages, to see whether other work has come up. */

@@ -24,6 +24,8 @@ export class Registry {
   readonly #contexts: Table<Context> = new Map();
   readonly #inputs: Table<Input> = new Map();
   readonly #selections = new Map<string, Selection>();
+  /** A task asks for its toolset several times in every step. */
+  readonly #lastKeys = new WeakMap<TaskInput, { named: unknown; key: string }>();
   #changes = 0;
   #selectedAt = 0;
 
@@ -75,7 +77,10 @@ export class Registry {
     const named = spec.tools ?? (kind === "chat" && chatTools.length > 0 ? chatTools : undefined);
     if (this.#selectedAt !== this.version) this.#selections.clear();
     this.#selectedAt = this.version;
-    const key = `${kind} ${spec.context?.type ?? ""} ${named ? JSON.stringify(named) : ""}`;
+    const last = this.#lastKeys.get(spec);
+    const key =
+      last && last.named === named ? last.key : `${kind} ${spec.context?.type ?? ""} ${JSON.stringify(named)}`;
+    if (key !== last?.key) this.#lastKeys.set(spec, { named, key });
     const selection = this.#selections.get(key) ?? remember(this.#selections, key, this.#select(kind, named, spec));
     return selection.toolset(run);
   }

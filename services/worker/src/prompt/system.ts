@@ -4,6 +4,8 @@ import type { Toolset } from "@taskherd/tools/registry/toolset";
 import type { Claim } from "../claim.ts";
 import { BLOCKS } from "./blocks.ts";
 
+const lastPrompts = new WeakMap<Claim, { blocks: string[]; text: string }>();
+
 /** Rebuilt for every model call, so that a change of settings or tools shows at once. */
 export async function systemPrompt(claim: Claim, toolset: Toolset): Promise<string> {
   // Facts are kept in the language of their conversation, whatever that of replies is.
@@ -15,7 +17,12 @@ export async function systemPrompt(claim: Claim, toolset: Toolset): Promise<stri
     const text = written instanceof Promise ? await written : written;
     if (text) blocks.push(text);
   }
-  return blocks.join("\n\n");
+  // The same string as last time, so that it is not hashed again to find its wire form.
+  const last = lastPrompts.get(claim);
+  if (last?.blocks.length === blocks.length && last.blocks.every((block, at) => block === blocks[at])) return last.text;
+  const text = blocks.join("\n\n");
+  lastPrompts.set(claim, { blocks, text });
+  return text;
 }
 
 function perToolList<T>(work: (tools: readonly ToolDefinition[]) => T): (tools: readonly ToolDefinition[]) => T {
