@@ -1,12 +1,10 @@
-// Runs examples/classify-records on 50,000 records. Build, then run: npx tsx bench/classify.ts [--scale 0.1]
+// Runs examples/classify-records on 50,000 records.
 import { deepStrictEqual } from "node:assert";
-import { parseArgs } from "node:util";
 import { classifying } from "../test/harness/classifying.ts";
-import { Stack } from "../test/harness/stack.ts";
+import { openStack, scaled } from "./support.ts";
 
-const { values } = parseArgs({ options: { scale: { type: "string", default: "1" } } });
-const count = Math.round(50_000 * Number(values.scale));
-const stack = await Stack.start({ setup: "postgres" });
+const count = scaled(50_000);
+const stack = await openStack({ setup: "postgres" });
 try {
   await stack.spawnAll();
   const { run, asked, expected } = classifying(stack, count);

@@ -1,19 +1,15 @@
 // What heavy commands cost the other tasks of a real worker, and its memory. Linux only.
-// Run: npm run build && npx tsx bench/commands.ts [--scale 1]
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
 import { call } from "../test/harness/model.ts";
-import { Stack } from "../test/harness/stack.ts";
+import { openStack, percentile, scaled } from "./support.ts";
 
-const scale = Number(parseArgs({ options: { scale: { type: "string", default: "1" } } }).values.scale);
-const commands = Math.ceil(50 * scale);
+const commands = scaled(50);
 const script = [
   ({ prompt }) => call(...(JSON.parse(prompt.split("\n")[0]) as [string, object])),
   ({ results }) => results[0].slice(-200),
 ];
-const stack = await Stack.start({ setup: "postgres", script, env: { TASKHERD_SHELL: "sandbox" } });
-stack.model.records = false;
+const stack = await openStack({ setup: "postgres", script, env: { TASKHERD_SHELL: "sandbox" } });
 
 async function run(tool: string, args: object, expected: RegExp): Promise<void> {
   const { result, error } = await stack.client.tasks.run({ prompt: JSON.stringify([tool, args]) });
@@ -22,14 +18,12 @@ async function run(tool: string, args: object, expected: RegExp): Promise<void> 
 
 async function bystanders(): Promise<string> {
   const times: number[] = [];
-  while (times.length < 200 * scale) {
+  while (times.length < scaled(200)) {
     const startedAt = performance.now();
     await run("read_file", { path: "note" }, /hello/);
     times.push(performance.now() - startedAt);
   }
-  times.sort((a, b) => a - b);
-  const at = (share: number): string => times[Math.floor(share * (times.length - 1))].toFixed(0);
-  return `p50 ${at(0.5)} ms, p99 ${at(0.99)} ms`;
+  return [50, 99].map((rank) => `p${rank} ${percentile(times, rank).toFixed(0)} ms`).join(", ");
 }
 
 try {

@@ -1,16 +1,12 @@
 // How soon each page of the dashboard shows its data with a million tasks stored, and how a long task scrolls.
-// Run: npm run build && npx tsx bench/dashboard.ts [--scale 1]
-import { parseArgs } from "node:util";
 import { loaded, openBrowser, signIn } from "../test/harness/browser.ts";
 import { call } from "../test/harness/model.ts";
-import { Stack } from "../test/harness/stack.ts";
+import { openStack, percentile, scaled } from "./support.ts";
 
-const scale = Number(parseArgs({ options: { scale: { type: "string", default: "1" } } }).values.scale);
-const stack = await Stack.start({
+const stack = await openStack({
   setup: "postgres",
   script: ({ turn }) => (turn < 1000 ? call("list_files", { path: "." }) : "The end"),
 });
-stack.model.records = false;
 
 /** Ended tasks of the last 30 days, of which one in a hundred failed. */
 async function fill(userId: string, count: number): Promise<void> {
@@ -30,13 +26,12 @@ async function fill(userId: string, count: number): Promise<void> {
   await stack.sql("vacuum analyze");
 }
 
-const quantile = (values: number[], share: number): string =>
-  values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))].toFixed(0);
+const quantile = (values: number[], share: number): string => percentile(values, 100 * share).toFixed(0);
 
 try {
   await stack.spawnAll();
   const long = await stack.client.tasks.run({ prompt: "List", max_steps: 2000, loop_detection: false });
-  await fill(long.user_id, Math.round(1_000_000 * scale));
+  await fill(long.user_id, scaled(1_000_000));
   const { page } = await openBrowser(stack);
   await signIn(page, stack.key);
 

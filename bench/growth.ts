@@ -1,14 +1,12 @@
 // Lists and counts with 1,000,000 finished and 1,000,000 queued tasks stored.
-// Build, then run: npx tsx bench/growth.ts [--scale 0.1]
-import { parseArgs } from "node:util";
-import { Stack } from "../test/harness/stack.ts";
+
 import { seedTasks } from "./seed-tasks.ts";
+import { openStack, percentile, scaled } from "./support.ts";
 
 const REPEATS = 40;
-const { values } = parseArgs({ options: { scale: { type: "string", default: "1" } } });
-const each = Math.round(1_000_000 * Number(values.scale));
+const each = scaled(1_000_000);
 
-const stack = await Stack.start({ setup: "postgres" });
+const stack = await openStack({ setup: "postgres" });
 try {
   await stack.spawn("api");
   const { parentId, cronjobId, timeOf } = await seedTasks(stack, each);
@@ -60,6 +58,6 @@ async function measure(path: string) {
     if (status !== 200) throw new Error(`${path}: ${JSON.stringify(body)}`);
     times.push(performance.now() - startedAt);
     if (times.length < REPEATS && performance.now() < endAt) continue;
-    return { body, p95: times.sort((a, b) => a - b)[Math.ceil(times.length * 0.95) - 1].toFixed(1) };
+    return { body, p95: percentile(times, 95).toFixed(1) };
   }
 }

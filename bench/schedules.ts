@@ -1,15 +1,9 @@
 // How punctual reminders and cronjobs are among many stored ones, with every task slot full.
-// Run after a build: npx tsx bench/schedules.ts [--scale 0.1] [--setup postgres|redis]
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
 import { Receiver } from "../test/harness/receiver.ts";
-import { type Setup, Stack } from "../test/harness/stack.ts";
+import { openStack, percentile, scaled } from "./support.ts";
 
-const { values } = parseArgs({
-  options: { scale: { type: "string", default: "1" }, setup: { type: "string", default: "redis" } },
-});
-const scaled = (count: number) => Math.ceil(count * Number(values.scale));
 const [CRONJOBS, REMINDERS, BURST, SAMPLES] = [100_000, 1_000_000, 10_000, 300].map(scaled);
 const USERS = 1000;
 const SLOTS = 100;
@@ -18,12 +12,10 @@ const SAMPLE_GAP_MS = 150;
 /** Model requests with no answer, whose tasks keep their slots. */
 const held: ServerResponse[] = [];
 const receiver = await Receiver.start();
-const stack = await Stack.start({
-  setup: values.setup as Setup,
+const stack = await openStack({
   script: ({ response }) => void held.push(response),
   env: { TASKHERD_ALLOW_HOSTS: receiver.host, TASKHERD_CONCURRENCY: String(SLOTS) },
 });
-stack.model.records = false;
 
 async function countUntil(query: string, wanted: number) {
   const deadline = Date.now() + 120_000;
@@ -63,7 +55,7 @@ async function reminderLateness() {
     await sleep(SAMPLE_GAP_MS);
   }
   await receiver.request(SAMPLES - 1);
-  return receiver.requests.map(({ at, body }) => at - Date.parse(body.data.at)).sort((a, b) => a - b);
+  return receiver.requests.map(({ at, body }) => at - Date.parse(body.data.at));
 }
 
 /** From the slot until the last task is visible to another connection. */
@@ -99,13 +91,8 @@ try {
   for (const response of held) stack.model.send(response, "done");
   const working = await burstSeconds(BURST);
   console.log(`stored: ${CRONJOBS} cronjobs, ${REMINDERS} reminders`);
-  for (const [label, share] of [
-    ["p50", 0.5],
-    ["p99", 0.99],
-    ["max", 1],
-  ] as const) {
-    console.log(`reminder to webhook, ${label} of ${SAMPLES}: ${late[Math.ceil(share * late.length) - 1]} ms`);
-  }
+  for (const rank of [50, 99, 100])
+    console.log(`reminder to webhook, p${rank} of ${SAMPLES}: ${percentile(late, rank)} ms`);
   console.log(`${BURST} cronjobs due at once, until the last task, slots held: ${full.toFixed(2)} s`);
   console.log(`${BURST} cronjobs due at once, until the last task, tasks running: ${working.toFixed(2)} s`);
 } finally {

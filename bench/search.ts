@@ -1,14 +1,10 @@
-// Searches 1,000,000 messages of one user, and weighs what indexing adds to a task. Run: npx tsx bench/search.ts [--scale 0.1]
+// Searches 1,000,000 messages of one user, and weighs what indexing adds to a task.
 import { ok } from "node:assert";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
 import { type HistoryRequest, readHistory } from "@taskherd/core/search/history";
 import { call } from "../test/harness/model.ts";
-import { Stack } from "../test/harness/stack.ts";
+import { cpuOf, openStack, percentile, scaled } from "./support.ts";
 
-const { values } = parseArgs({ options: { scale: { type: "string", default: "1" } } });
-const scaled = (count: number): number => Math.ceil(count * Number(values.scale));
 const MESSAGES = scaled(1_000_000);
 const TASKS = scaled(5000);
 const VOCABULARY = 50_000;
@@ -43,14 +39,13 @@ const SEARCHES: Record<string, () => Partial<HistoryRequest>> = {
   }),
 };
 
-const stack = await Stack.start({
+const stack = await openStack({
   setup: "postgres",
   script: ({ turn, prompt }) =>
     turn < 5 ? call("list_tasks", { limit: turn + 1, status: "paused" }) : `done ${prompt}`,
 });
 const one = async (query: string): Promise<number> => Number(Object.values((await stack.sql(query))[0])[0]);
-const p95 = (times: number[]): string =>
-  (times.sort((a, b) => a - b)[Math.ceil(times.length * 0.95) - 1] ?? 0).toFixed(1);
+const p95 = (times: number[]): string => percentile(times, 95).toFixed(1);
 
 async function caughtUp(): Promise<void> {
   const behind = "select exists (select from unindexed_messages) or exists (select from unindexed_tasks)";
@@ -58,20 +53,10 @@ async function caughtUp(): Promise<void> {
     await sleep(200);
 }
 
-const databaseCpu = new Map<string, number>();
-
-/** Of this process and of the database's, which other work on the machine hardly changes. Needs Linux. */
+/** Of this process, in which taskherd runs, and of the database. */
 function cpuMs(): number {
-  const server = stack.postgres.pid();
-  for (const pid of readFileSync(`/proc/${server}/task/${server}/children`, "utf8").trim().split(" ")) {
-    try {
-      databaseCpu.set(pid, Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6);
-    } catch {
-      // It has just ended, and its last reading stands.
-    }
-  }
   const { user, system } = process.cpuUsage();
-  return [...databaseCpu.values()].reduce((sum, ms) => sum + ms, (user + system) / 1000);
+  return (user + system) / 1000 + cpuOf(stack).postgres;
 }
 
 async function weighTasks(): Promise<void> {
@@ -113,20 +98,18 @@ async function fill(userId: string): Promise<void> {
 }
 
 async function timeSearches(id: string): Promise<void> {
-  const all: { wall: number; cpu: number }[] = [];
-  const report = (kind: string, runs: typeof all): void =>
-    console.log(`p95 ms, ${kind}: ${p95(runs.map(({ wall }) => wall))} (CPU ${p95(runs.map(({ cpu }) => cpu))})`);
+  const all: number[] = [];
   for (const [kind, request] of Object.entries(SEARCHES)) {
     let found = 0;
     for (let round = 0; round < ROUNDS; round++) {
-      const [cpu, wall] = [cpuMs(), performance.now()];
+      const startedAt = performance.now();
       found += (await readHistory(stack.core, { id }, { ...request(), limit: 100, offset: 0 })).hits.length;
-      all.push({ wall: performance.now() - wall, cpu: cpuMs() - cpu });
+      all.push(performance.now() - startedAt);
     }
     ok(found > 0, `${kind} found nothing`);
-    report(kind, all.slice(-ROUNDS));
+    console.log(`p95 ms, ${kind}: ${p95(all.slice(-ROUNDS))}`);
   }
-  report("all searches", all);
+  console.log(`p95 ms, all searches: ${p95(all)}`);
 }
 
 async function timeFreshness(id: string): Promise<void> {
@@ -142,7 +125,6 @@ async function timeFreshness(id: string): Promise<void> {
 }
 
 try {
-  stack.model.records = false;
   await stack.launch();
   await weighTasks();
   const [{ user_id: admin }] = await stack.sql("select user_id from tasks limit 1");

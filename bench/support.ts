@@ -21,9 +21,14 @@ export const scaled = (count: number): number => Math.ceil(count * Number(flags.
 export const report = (label: string, value: string): void => console.log(`${label}: ${value}`);
 
 /** With servers of its own, fsync on and default settings. */
-export async function withStack<T>(options: Partial<StackOptions>, work: (stack: Stack) => Promise<T>): Promise<T> {
+export async function openStack(options: Partial<StackOptions>): Promise<Stack> {
   const stack = await Stack.start({ setup: flags.setup as Setup, ...options });
   stack.model.records = false;
+  return stack;
+}
+
+export async function withStack<T>(options: Partial<StackOptions>, work: (stack: Stack) => Promise<T>): Promise<T> {
+  const stack = await openStack(options);
   return work(stack).finally(() => stack.stop());
 }
 

@@ -1,4 +1,4 @@
-// What heavy tool calls cost the worker that runs them: event-loop stalls and memory. Run: npx tsx bench/tools.ts
+// What heavy tool calls cost the worker that runs them: event-loop stalls and memory.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

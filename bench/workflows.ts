@@ -1,5 +1,5 @@
-// How a fan-out's time and storage grow with its items. Run: npx tsx bench/workflows.ts
-import { Stack } from "../test/harness/stack.ts";
+// How a fan-out's time and storage grow with its items.
+import { openStack } from "./support.ts";
 
 const ACTIONS = "export function registerActions(registry) { registry.double = (_, { n }) => ({ twice: 2 * n }); }";
 const CASES = [
@@ -7,8 +7,7 @@ const CASES = [
   { action: '{ uses: agent.run, with: { prompt: "Item {{ item }}", tools: [] } }', counts: [100, 1000, 10_000] },
 ];
 
-const stack = await Stack.start({ setup: "postgres" });
-stack.model.records = false;
+const stack = await openStack({ setup: "postgres" });
 try {
   await stack.launch("start", { files: [stack.file("actions.js", ACTIONS)] });
   for (const { action, counts } of CASES) {
@@ -28,7 +27,7 @@ try {
         [id],
       );
       console.log(
-        `${count} of ${action}: ${seconds} s, ${Math.round(bytes / count)} journal bytes each, ${claims} claims`,
+        `A fan-out of ${count} to ${/uses: ([\w.]+)/.exec(action)[1]}: ${seconds} s, ${Math.round(bytes / count)} journal bytes each, ${claims} claims`,
       );
     }
   }
