@@ -78,7 +78,7 @@ test("reminders and cronjobs post without a model until the user has chatted, an
   await expect(bob.client.chat({ message: "hi", session_id })).rejects.toMatchObject({ status: 404 });
 });
 
-test("a new message refuses a pending approval, stopping drops waiting turns, and a failure is told", async () => {
+test("a new message refuses a pending approval and the calls behind it, stopping drops waiting turns, and a failure is told", async () => {
   let paid = 0;
   const pay = action({ name: "pay", description: "Pay", schema: z.object({}), approval: true, handler: () => ++paid });
   const stack = await startApp({
@@ -88,7 +88,7 @@ test("a new message refuses a pending approval, stopping drops waiting turns, an
       if (role === "tool") return "Not paid.";
       if (content.includes("break")) return { status: 401 };
       if (content.startsWith("hang")) return undefined;
-      return content.startsWith("pay") ? call("pay") : "Hello.";
+      return content.startsWith("pay") ? calls(call("pay"), call("pay")) : "Hello.";
     },
   });
   const { client } = stack;

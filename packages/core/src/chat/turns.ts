@@ -1,6 +1,7 @@
 import type { ChatInput, ChatTurn, StoredFile } from "@taskherd/contract/chat";
 import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskStatus } from "@taskherd/contract/tasks";
+import { SUPERSEDED } from "@taskherd/engine/agent/turn";
 import type { TaskSpec } from "@taskherd/engine/journal";
 import type { Tx } from "../core.ts";
 import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
@@ -39,8 +40,6 @@ export interface UserMessage extends ChatInput {
   /** The id that the message gets. */
   id?: string;
 }
-
-const SUPERSEDED = "The user sent a new message instead of approving. It comes next, so end this turn in a sentence.";
 
 /** Stores the message and starts the turn that answers it, once the session's earlier turns have ended. */
 export async function sendMessage(tx: Tx, owner: Owner, input: UserMessage): Promise<ChatTurn> {

@@ -14,6 +14,9 @@ export interface OpenCall {
 }
 
 const CUT_OFF = "the reply reached its token limit before the call was complete";
+/** The remark with which a new chat message refuses an approval. */
+export const SUPERSEDED =
+  "The user sent a new message instead of approving. It comes next, so end this turn in a sentence.";
 
 /** The calls of one reply, from the reply until each has its result. */
 export class Turn {
@@ -44,9 +47,13 @@ export class Turn {
   /** The first call without a result, and its neighbours if they may all overlap. */
   due(overlaps: (name: string) => boolean, room: number | undefined): Effect[] {
     const effects: Effect[] = [];
-    for (const { key, call, result } of this.calls) {
+    let superseded = false;
+    for (const { key, call, result, said } of this.calls) {
       if (result?.ending) break;
+      superseded ||= result?.is_error === true && said === SUPERSEDED;
       if (result) continue;
+      // Or the user would be asked to approve the rest of a plan that they have moved on from.
+      if (superseded) return [notRun(key, call.name, "the user sent a new message first.")];
       const shares = overlaps(call.name);
       if (shares || effects.length === 0) effects.push(effectOf(key, call, room));
       if (!shares) break;
@@ -82,7 +89,12 @@ export class Turn {
 
 function effectOf(key: string, { id, name, arguments: args, invalid }: ToolCall, room: number | undefined): Effect {
   if (invalid === undefined) return { key, do: "action", name, args, callId: id, room };
-  const text = `This call did not run, because its arguments were incomplete or unreadable (${invalid}). Send it again with whole JSON arguments, in smaller parts if they are long.`;
+  const advice = "Send it again with whole JSON arguments, in smaller parts if they are long.";
+  return notRun(key, name, `its arguments were incomplete or unreadable (${invalid}). ${advice}`);
+}
+
+function notRun(key: string, name: string, because: string): Effect {
+  const text = `This call did not run, because ${because}`;
   return { key, do: "record", entry: { type: "tool.finished", data: { key, name, ms: 0, text, is_error: true } } };
 }
 
