@@ -1,7 +1,7 @@
 import { action, context } from "taskherd";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { call, calls, startApp, until } from "#harness";
+import { call, calls, startApp, startStack, until } from "#harness";
 import { member } from "#harness/users";
 
 async function resultsIn(client, count) {
@@ -112,7 +112,24 @@ test("a fork and its subtask share the context's memory, and repeat no call", as
     },
   });
   const { tasks } = stack.client;
-  const first = await tasks.run({ prompt: "outer", context: { type: "tally" } });
+  await expect(tasks.create({ prompt: "outer", tools: ["add"] })).rejects.toThrow('belongs to the context "tally"');
+  const first = await tasks.run({
+    prompt: "outer",
+    context: { type: "tally" },
+    tools: ["add", "create_task", "wait_for_tasks"],
+  });
   const fork = await tasks.fork(first.id, { message: "again" });
   expect((await stack.event(fork.id, "task.completed")).data.result).toBe("1,2,3");
+});
+
+test("a workflow that names its imports in tools and approve_tools can still start agents", async () => {
+  const stack = await startStack();
+  stack.file("text.js", "export function registerActions(registry) { registry.shout = () => 'HI'; }");
+  await stack.launch("start", { env: { TASKHERD_ALLOW_IMPORTS: stack.folder } });
+  const workflow = `
+imports: [{ file: ./text.js }]
+nodes: [{ name: a, uses: agent.run, with: { prompt: hi } }, { name: b, uses: shout }]`;
+  const { id } = await stack.client.tasks.create({ workflow, tools: ["shout", "sleep"], approve_tools: ["shout"] });
+  expect((await stack.event(id, "task.paused")).data.pending).toMatchObject({ kind: "approval", tool: "shout" });
+  expect(stack.model.requests.map(({ tools }) => tools)).toEqual([["sleep"]]);
 });

@@ -1,7 +1,7 @@
 import { LIMITS } from "@taskherd/contract/limits";
 import { didYouMean } from "@taskherd/contract/problems";
 import type { TaskInput } from "@taskherd/contract/tasks";
-import type { ContextType } from "@taskherd/contract/tools";
+import type { ContextType, Tool } from "@taskherd/contract/tools";
 import { checkOutput, schemaProblem } from "@taskherd/engine/agent/output-schema";
 import { messageOf } from "@taskherd/engine/errors";
 import { wireName } from "@taskherd/engine/model";
@@ -16,12 +16,14 @@ interface Resolved {
   /** A workflow's own. */
   name?: string;
   context?: ContextType;
+  /** Less those that only its parent can use, such as a workflow's imports. */
+  tools?: string[];
   /** By the names that the actions have, however the caller spelt them. */
   approve_tools?: string[];
 }
 
-/** Refuses a task that could never run as asked. */
-export async function checkTask(core: Core, input: TaskInput): Promise<Resolved> {
+/** Refuses a task that could never run as asked. A name that it has from its `parent` is no fault of its own. */
+export async function checkTask(core: Core, input: TaskInput, parent: TaskInput = {}): Promise<Resolved> {
   checkShape(input);
   checkModels(core, input);
   checkWebhookUrl(core, input.webhook_url);
@@ -31,8 +33,10 @@ export async function checkTask(core: Core, input: TaskInput): Promise<Resolved>
   const imported = workflow?.imported.map((tool) => [wireName(tool.name), tool] as const) ?? [];
   const withImports = (known: Known): Known =>
     imported.length > 0 ? { ...known, tools: new Map([...known.tools, ...imported]) } : known;
-  const known = withImports(await core.catalogue.read(core, (recent) => !unknownName(withImports(recent), input)));
-  const problem = unknownName(known, input);
+  const known = withImports(
+    await core.catalogue.read(core, (recent) => !unknownName(withImports(recent), input, parent)),
+  );
+  const problem = unknownName(known, input, parent);
   if (problem) throw invalid(problem);
   const context = input.context && known.contexts.get(input.context.type);
   const args = context && checkOutput(context.parameters, input.context?.args ?? {});
@@ -40,6 +44,7 @@ export async function checkTask(core: Core, input: TaskInput): Promise<Resolved>
   return {
     name: workflow?.name,
     context,
+    tools: input.tools?.filter((name) => !parent.tools?.includes(name) || !unusableTool(known, name, input)),
     approve_tools: input.approve_tools?.map((name) => known.tools.get(wireName(name))?.name ?? name),
   };
 }
@@ -86,11 +91,27 @@ function unknownTool({ tools }: Known, field: string, names: string[] = []): str
   return `${field}: there is no tool named "${name}".${didYouMean(name, known)} GET /v1/tools lists them.`;
 }
 
-function unknownName(known: Known, input: TaskInput): string | undefined {
+/** Why a task of this context cannot be given the tool, if only other contexts have it. */
+function foreignTool({ all, tools }: Known, name: string, type: string | undefined): string | undefined {
+  const { context } = tools.get(wireName(name)) ?? {};
+  const fits = (tool: Tool): boolean => wireName(tool.name) === wireName(name) && (tool.context ?? type) === type;
+  if (context === undefined || all.some((published) => published.tools.some(fits))) return undefined;
+  return `tools: "${name}" belongs to the context "${context}". Give the task that context.`;
+}
+
+const unusableTool = (known: Known, name: string, { context }: TaskInput): string | undefined =>
+  unknownTool(known, "tools", [name]) ?? foreignTool(known, name, context?.type);
+
+function unknownName(known: Known, input: TaskInput, parent: TaskInput): string | undefined {
   const { contexts } = known;
   const type = input.context?.type;
   if (type !== undefined && !contexts.has(type)) {
     return `context.type: no worker has a context named "${type}".${didYouMean(type, [...contexts.keys()])}`;
   }
-  return unknownTool(known, "tools", input.tools) ?? unknownTool(known, "approve_tools", input.approve_tools);
+  const own = (field: "tools" | "approve_tools"): string[] =>
+    (input[field] ?? []).filter((name) => !parent[field]?.includes(name));
+  const unusable = own("tools").find((name) => unusableTool(known, name, input));
+  return unusable !== undefined
+    ? unusableTool(known, unusable, input)
+    : unknownTool(known, "approve_tools", own("approve_tools"));
 }

@@ -33,6 +33,7 @@ function originUnder(parent: FullRow): Origin {
     notifies,
     trigger: "agent",
     parent_id: id,
+    parentSpec: parent.spec,
     depth: depth + 1,
     internal: { ancestors: familyAccounts(parent), ...(notifies && { asks_in_chat: true }) },
   };

@@ -26,6 +26,7 @@ export interface Origin
   kind?: Extract<TaskKind, "chat" | "extraction">;
   permits?: PermitNeed[];
   internal?: JsonObject;
+  parentSpec?: TaskSpec;
   /** Entries that its journal begins with. */
   journal?: Entry[];
   /** The owner's, from a caller that has read those of many users at once. */
@@ -50,20 +51,23 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
   const {
     internal,
     journal,
+    parentSpec,
     limits: known,
     modelsChecked,
     permits: given = [],
     kind = input.workflow ? "workflow" : "agent",
     ...links
   } = origin;
-  const { name, context, approve_tools } = await checkTask(
+  const { name, context, tools, approve_tools } = await checkTask(
     core,
     modelsChecked ? { ...input, model: undefined, fallback_models: undefined } : input,
+    parentSpec,
   );
   const id = newId();
   const spec: TaskSpec = {
     ...input,
     name: input.name ?? name,
+    tools,
     approve_tools,
     model: input.model ?? context?.model,
     max_steps: input.max_steps ?? context?.max_steps ?? DEFAULT_MAX_STEPS,
