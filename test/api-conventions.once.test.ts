@@ -1,3 +1,4 @@
+import { task, taskInput } from "@taskherd/contract/tasks";
 import { expect, test } from "vitest";
 import { startApp } from "#harness";
 
@@ -109,4 +110,38 @@ test("every creating POST gives its first object again for the same key, and 409
     expect([path, [first.status, second.status].sort(), identity(second)]).toEqual([path, [200, 201], identity(first)]);
     if (other) expect([path, (await post(other)).status]).toEqual([path, 409]);
   }
+});
+
+test("a task shows null for what was not given, and a null in a request counts as not given", async () => {
+  const stack = await startApp({ script: "ok" });
+  const { tasks } = stack.client;
+  const post = (path, body, headers?) => stack.request("POST", `/v1/${path}`, body, headers);
+  const fields = Object.keys(taskInput.shape);
+  const nulls = Object.fromEntries(fields.map((field) => [field, null]));
+  const once = { "idempotency-key": "k" };
+  const first = await post("tasks", { ...nulls, prompt: "go" }, once);
+  const defaults = { queue: "default", priority: 0, max_steps: 500, max_duration_seconds: 3600 };
+  expect(task.strict().parse(first.body)).toMatchObject({ ...nulls, ...defaults, prompt: "go" });
+  expect((await post("tasks", { prompt: "go" }, once)).status).toBe(200);
+
+  const ended = await tasks.wait(first.body.id);
+  const again = Object.fromEntries(fields.map((field) => [field, ended[field]]));
+  const nested = { ...again, model_options: { seed: 1, top_p: null }, metadata: { mine: null }, idempotency_key: null };
+  const [copy] = (await post("tasks/batch", { tasks: [nested] })).body.data;
+  expect([copy.model_options, copy.metadata]).toEqual([{ seed: 1 }, { mine: null }]);
+  expect((await post(`tasks/${ended.id}/fork`, { message: null, max_steps: null })).body.max_steps).toBe(500);
+
+  const job = { name: "n", schedule: "@yearly", prompt: "p", timezone: "Asia/Tokyo", task: { model: null } };
+  const { id } = (await post("cronjobs", job)).body;
+  const patched = (await stack.request("PATCH", `/v1/cronjobs/${id}`, { name: null, timezone: null })).body;
+  expect([patched.name, patched.timezone, patched.task]).toEqual(["n", null, {}]);
+
+  for (const [path, body, message] of [
+    ["tasks", nulls, "prompt: required"],
+    ["tasks", { prompt: "go", nmae: null }, 'Unknown field "nmae"'],
+    ["tasks", { prompt: "go", tools: [null] }, "tools.0"],
+    ["tasks", { prompt: "go", concurrency: { key: null, limit: 1 } }, "concurrency.key"],
+    ["tasks/bulk", { action: "delete", filter: { parent_id: null } }, "filter.parent_id"],
+  ])
+    expect((await post(path, body)).body.error.message).toContain(message);
 });

@@ -205,6 +205,21 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
     expect(problems).toEqual([]);
   });
 
+  test("Edit and rerun sends what the task was given, and no nulls", async () => {
+    const { stack, page, problems } = await openDashboard({ script: "ok" });
+    const { id } = await stack.client.tasks.run({ prompt: "First try", metadata: { team: "red" } });
+    await signIn(page, stack.key);
+    await page.goto(`${stack.url}/tasks/${id}`);
+    await press(page, "Edit and rerun");
+    await page.getByRole("dialog").getByLabel("Prompt").fill("Second try");
+    const sent = page.waitForResponse((response) => response.url().endsWith("/v1/tasks"));
+    await press(page, "Start task");
+    const response = await sent;
+    expect(Object.values(response.request().postDataJSON())).not.toContain(null);
+    expect(await response.json()).toMatchObject({ prompt: "Second try", metadata: { team: "red" }, name: null });
+    expect(problems).toEqual([]);
+  });
+
   test("markup stays text, a long task draws few rows, and a read-only key sees no actions", async () => {
     const { stack, page, problems } = await openDashboard();
     const { client, model } = stack;

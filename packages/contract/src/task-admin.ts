@@ -31,6 +31,7 @@ export function nestMetadata(filter: unknown): unknown {
 
 export const bulkInput = z.strictObject({
   action: z.enum(["cancel", "retry", "delete"]),
+  // A null in here is refused: to leave that condition out would act on more tasks.
   filter: z.preprocess(nestMetadata, taskFilter),
   dry_run: z.boolean().optional(),
   user_id: z.string().optional().describe("For an admin: another user, or all"),

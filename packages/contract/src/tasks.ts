@@ -112,14 +112,21 @@ export const usage = z.object({
 });
 export type Usage = z.infer<typeof usage>;
 
+type InputShape = typeof taskInput.shape;
+const nullUnlessGiven = Object.fromEntries(
+  Object.entries(taskInput.shape).map(([name, field]) => [name, field.unwrap().nullable()]),
+) as { [Name in keyof InputShape]: z.ZodNullable<ReturnType<InputShape[Name]["unwrap"]>> };
+
 export const task = z.object({
-  ...taskInput.shape,
+  ...nullUnlessGiven,
   id: z.string(),
   user_id: z.string(),
   kind: taskKind,
   status: taskStatus,
   queue: z.string(),
   priority: z.int(),
+  max_steps: z.int(),
+  max_duration_seconds: z.number(),
   result: z.string().nullable(),
   output: json,
   error: taskError.nullable(),

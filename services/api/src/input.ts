@@ -1,6 +1,7 @@
 import { pageQuery } from "@taskherd/contract/common";
 import { nestsDeeperThan } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
+import { withoutNulls } from "@taskherd/contract/nulls";
 import { nestMetadata } from "@taskherd/contract/task-admin";
 import { storable } from "@taskherd/core/db/storable";
 import { invalid, tooLarge } from "@taskherd/core/errors";
@@ -24,7 +25,8 @@ export function readInput(app: App): void {
   });
   app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (given) => {
     const data = httpPart === "querystring" ? nestMetadata(given) : (given ?? {});
-    const parsed = schema.safeParse(data, { error: explainIssue });
+    const plain = schema.safeParse(data);
+    const parsed = plain.success ? plain : schema.safeParse(withoutNulls(schema, data), { error: explainIssue });
     return parsed.success ? { value: parsed.data } : { error: refusalOf(parsed.error) };
   });
 }

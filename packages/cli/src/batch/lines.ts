@@ -1,3 +1,4 @@
+import { withoutNulls } from "@taskherd/contract/nulls";
 import { describeIssues, didYouMean } from "@taskherd/contract/problems";
 import { type TaskBatchInput, type TaskInput, taskBatchInput } from "@taskherd/contract/tasks";
 import { UsageError } from "../exit.ts";
@@ -47,7 +48,7 @@ function parseLine(place: string, content: string, defaults: TaskInput): Line["t
   }
   const fields = { ...defaults, ...Object.fromEntries(given) };
   if (typeof fields.run_at === "string") fields.run_at = asIso(fields.run_at);
-  const checked = ITEM.safeParse(fields);
+  const checked = ITEM.safeParse(withoutNulls(ITEM, fields));
   if (!checked.success) throw new UsageError(`${place}: ${describeIssues(checked.error.issues)}`);
   const task = checked.data;
   if (!task.prompt === !task.workflow) throw new UsageError(`${place}: give either a prompt or a workflow`);

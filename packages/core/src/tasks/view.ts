@@ -2,17 +2,38 @@ import type { Task } from "@taskherd/contract/tasks";
 import type { TaskSpec } from "@taskherd/engine/journal";
 import type { TaskRow } from "../db/schema/tasks.ts";
 
-/** A task as the API shows it. */
-export function viewOf(row: TaskRow, { internal: _, ...spec }: TaskSpec): Task {
+/** A task as the API shows it. Every field is spelt out, since an object of one shape is quick to build and to write. */
+export function viewOf(row: TaskRow, spec: TaskSpec): Task {
   return {
     id: row.id,
     user_id: row.user_id,
     kind: row.kind,
     status: row.status,
-    ...spec,
-    model: spec.model ?? row.model ?? undefined,
+    prompt: spec.prompt ?? null,
+    name: spec.name ?? null,
+    instructions: spec.instructions ?? null,
+    metadata: spec.metadata ?? null,
+    model: spec.model ?? row.model ?? null,
+    fallback_models: spec.fallback_models ?? null,
+    model_options: spec.model_options ?? null,
+    tools: spec.tools ?? null,
+    approve_tools: spec.approve_tools ?? null,
+    context: spec.context ?? null,
     queue: row.queue,
     priority: row.priority,
+    run_at: spec.run_at ?? null,
+    concurrency: spec.concurrency ?? null,
+    max_duration_seconds: spec.max_duration_seconds,
+    max_steps: spec.max_steps,
+    max_cost_usd: spec.max_cost_usd ?? null,
+    max_total_tokens: spec.max_total_tokens ?? null,
+    budget: spec.budget ?? null,
+    pause_timeout_seconds: spec.pause_timeout_seconds ?? null,
+    loop_detection: spec.loop_detection ?? null,
+    output_schema: spec.output_schema ?? null,
+    webhook_url: spec.webhook_url ?? null,
+    workflow: spec.workflow ?? null,
+    input: spec.input ?? null,
     result: row.result ?? null,
     output: row.output ?? null,
     error: row.error_code ? { code: row.error_code, message: row.error_message ?? "" } : null,

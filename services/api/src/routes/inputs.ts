@@ -1,4 +1,5 @@
 import { json } from "@taskherd/contract/json";
+import { withoutNulls } from "@taskherd/contract/nulls";
 import { describeIssues, didYouMean } from "@taskherd/contract/problems";
 import { type TaskInput, task, taskInput } from "@taskherd/contract/tasks";
 import type { Created } from "@taskherd/core/db/idempotency";
@@ -39,7 +40,7 @@ async function fieldsFor(input: Input, body: unknown): Promise<TaskInput | undef
   try {
     const returned = await input.handler(data.data);
     if (returned === undefined || returned === null) return undefined;
-    const fields = taskInput.safeParse(storable(returned));
+    const fields = taskInput.safeParse(withoutNulls(taskInput, storable(returned)));
     if (!fields.success) throw new Error(`it returned no valid task: ${describeIssues(fields.error.issues)}`);
     return fields.data;
   } catch (error) {

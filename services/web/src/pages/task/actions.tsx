@@ -13,6 +13,9 @@ import { TaskDialog, useTaskOptions } from "../tasks/task-form.tsx";
 
 const MESSAGE: Field = { name: "message", label: "Message", type: "prose", required: true };
 
+const givenOf = (fields: object): object =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+
 function inputOf(task: Task): TaskInput {
   const {
     id,
@@ -43,7 +46,7 @@ function inputOf(task: Task): TaskInput {
     finished_at,
     ...input
   } = rest;
-  return input;
+  return givenOf(input);
 }
 
 function OpenActions({ task }: { task: Task }): ReactNode {
@@ -99,9 +102,7 @@ function EndedActions({ task }: { task: Task }): ReactNode {
           fields={[MESSAGE, ...options]}
           initial={inputOf(task)}
           submit="Start task"
-          onSubmit={({ changes }) =>
-            fork(Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== null)))
-          }
+          onSubmit={({ changes }) => fork(givenOf(changes))}
         />
       )}
       {isOwnWork && (

@@ -11,7 +11,7 @@ import { Card, Facts, Meter } from "../../ui/layout.tsx";
 import { Notice } from "../../ui/status.tsx";
 import { TaskId, Time } from "../../ui/values.tsx";
 
-function used(value: number, max: number | undefined, format: (value: number) => string): ReactNode {
+function used(value: number, max: number | null, format: (value: number) => string): ReactNode {
   return max ? <Meter value={value} max={max} label={`${format(value)} of ${format(max)}`} /> : format(value);
 }
 
@@ -45,7 +45,7 @@ export function Summary({ task }: { task: Task }): ReactNode {
           Tokens: tokenSplit(usage),
           "Token limit": task.max_total_tokens && used(tokensOf(usage), task.max_total_tokens, count),
           "Model calls": used(task.steps, task.max_steps, count),
-          "Ran for": used(task.running_ms, seconds && seconds * 1000, duration),
+          "Ran for": used(task.running_ms, seconds * 1000, duration),
           Queue: task.priority ? `${task.queue}, priority ${task.priority}` : task.queue,
           "Started by": task.cronjob_id ? (
             <Link href={`/schedules?runs=${task.cronjob_id}`} className="link">
