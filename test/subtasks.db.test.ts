@@ -131,5 +131,10 @@ test("a bulk retry leaves the subtasks of a retried parent to that parent", asyn
   const retry = async (filter, dry_run = false) => (await tasks.bulk({ action: "retry", filter, dry_run })).count;
   expect([await retry({}, true), await retry({}), await retry({})]).toEqual([1, 1, 0]);
   expect((await tasks.list({ status: ["queued"] })).data).toMatchObject([{ forked_from: parent.id }]);
+
+  await tasks.bulk({ action: "cancel", filter: {} });
+  expect((await tasks.bulk({ action: "delete", filter: { trigger: "user", retried: false } })).count).toBe(1);
+  expect(await retry({}), "after the retry was deleted").toBe(0);
+  expect((await tasks.list({ retried: true })).data).toMatchObject([{ id: parent.id }]);
   expect(await retry({ parent_id: parent.id })).toBe(1);
 });

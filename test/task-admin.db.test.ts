@@ -32,6 +32,7 @@ test("a fork repeats no call, has fresh limits and inherits no approval", async 
   const fork = () => stack.request("POST", `/v1/tasks/${first.id}/fork`, { name: "again" }, { "idempotency-key": "k" });
   const [made, repeated] = [await fork(), await fork()];
   expect([made.status, repeated.status, repeated.body.id]).toEqual([201, 200, made.body.id]);
+  expect((await tasks.list({ retried: true })).data).toMatchObject([{ id: first.id }]);
   await tasks.delete(first.id);
   const second = await tasks.wait(made.body.id);
   expect(second).toMatchObject({ status: "paused", forked_from: first.id, name: "again", metadata: { order: 7 } });

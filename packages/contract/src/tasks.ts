@@ -164,7 +164,7 @@ export const taskFilter = z
     cronjob_id: z.string(),
     session_id: z.string(),
     error_code: taskErrorCode,
-    retried: z.union([z.boolean(), z.stringbool()]).describe("Whether a fork of the task exists"),
+    retried: z.union([z.boolean(), z.stringbool()]).describe("Whether the task was ever forked"),
     q: z.string().max(500).describe("Words of the name or the prompt"),
     created_after: givenDayOrTime,
     created_before: givenDayOrTime,

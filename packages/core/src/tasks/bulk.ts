@@ -8,10 +8,9 @@ import type { Tables } from "../db/tables.ts";
 import { ApiError } from "../errors.ts";
 import type { Owner } from "../owner.ts";
 import { cancelTasks, deleteTasks } from "./control.ts";
-import { storeTasks } from "./create.ts";
 import type { Draft } from "./draft.ts";
 import { type Condition, matches } from "./filter.ts";
-import { draftFork } from "./fork.ts";
+import { draftFork, storeForks } from "./fork.ts";
 import { findTasks } from "./list.ts";
 import { type LockedTask, lockTasks } from "./locked.ts";
 import { readRows } from "./read.ts";
@@ -31,9 +30,13 @@ function narrowed({ action, filter: given }: BulkInput, now: string): TaskFilter
   return { ...filter, status, created_before: new Date(end).toISOString() };
 }
 
-/** A parent's retry starts again the subtasks that it still needs, so retrying those too would do their work twice. */
+/**
+ * A parent's retry starts again the subtasks that it still needs, so retrying those too would do their work twice.
+ * Either the parent or its fork may have been deleted.
+ */
 const noParentRetried = (owner: Owner, filter: TaskFilter): Condition => sql`(tasks.parent_id is null or not (
-  exists (select from tasks f where f.forked_from = tasks.parent_id)
+  exists (select from tasks p where p.id = tasks.parent_id and p.retried)
+  or exists (select from tasks f where f.forked_from = tasks.parent_id)
   or exists (select from (select tasks.parent_id as wanted) child, tasks where id = wanted and ${matches(owner, filter)})))`;
 
 async function retry(tx: Tx, tasks: LockedTask[]): Promise<Refusal[]> {
@@ -49,7 +52,7 @@ async function retry(tx: Tx, tasks: LockedTask[]): Promise<Refusal[]> {
       refusals.push({ id: task.row.id, message: error.message });
     }
   }
-  await storeTasks(tx, drafts);
+  await storeForks(tx, drafts);
   return refusals;
 }
 

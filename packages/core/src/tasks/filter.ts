@@ -28,7 +28,7 @@ export function selectors({ ids, retried, ...filter }: TaskFilter): Condition[] 
     filter[column] === undefined ? [] : equals(column, asId(filter[column])),
   );
   if (ids) conditions.push(isAny("id", ids.map(asId)));
-  if (retried) conditions.push(HAS_FORK);
+  if (retried) conditions.push(sql`retried`);
   for (const label of labelsOf(filter))
     conditions.push(sql`exists (select from task_labels l where ${label} and ${IS_ITS_LABEL})`);
   return conditions;
@@ -40,15 +40,13 @@ export const labelsOf = ({ metadata = {} }: TaskFilter): Condition[] =>
 // With two equalities, the planner would take them to be independent and expect a single match.
 export const IS_ITS_LABEL: Condition = sql`l.id = tasks.id and l.created_at between tasks.created_at and tasks.created_at`;
 
-const HAS_FORK: Condition = sql`exists (select from tasks f where f.forked_from = tasks.id)`;
-
 /** The remaining conditions, but for the status and `q`. */
 export function restrictions({ model, created_after, created_before, retried }: TaskFilter): Condition[] {
   const conditions: Condition[] = [];
   if (model !== undefined) conditions.push(equals("model", model));
   if (created_after) conditions.push(sql`created_at >= ${created_after}`);
   if (created_before) conditions.push(sql`created_at < ${created_before}`);
-  if (retried === false) conditions.push(sql`not ${HAS_FORK}`);
+  if (retried === false) conditions.push(sql`not retried`);
   return conditions;
 }
 

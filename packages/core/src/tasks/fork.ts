@@ -3,6 +3,7 @@ import { hasEnded, type Task } from "@taskherd/contract/tasks";
 import type { TaskSpec } from "@taskherd/engine/journal";
 import { currentTime } from "../clock.ts";
 import type { Tx } from "../core.ts";
+import { isAny } from "../db/sql.ts";
 import { conflict, invalid } from "../errors.ts";
 import { signing } from "../outbox/webhook-rows.ts";
 import type { Owner } from "../owner.ts";
@@ -21,7 +22,14 @@ export async function forkTask(tx: Tx, owner: Owner, id: string, input: ForkInpu
   const draft = await draftFork(tx, source, (await getRow(tx, owner, id)).spec, input);
   draft.row.id = forkId;
   Object.assign(draft.spec.internal ?? {}, signing(owner, input));
-  return (await storeTasks(tx, [draft]))[0] as Task;
+  return (await storeForks(tx, [draft]))[0] as Task;
+}
+
+/** The caller holds the locks of the tasks that they are forked from. */
+export async function storeForks(tx: Tx, drafts: Draft[]): Promise<Task[]> {
+  const sources = drafts.map(({ row }) => row.forked_from as string);
+  await tx.db.updateTable("tasks").set({ retried: true }).where(isAny("id", sources)).execute();
+  return storeTasks(tx, drafts);
 }
 
 export async function draftFork(

@@ -23,6 +23,8 @@ create table tasks (
   notifies boolean not null,
   -- Null for a task that can never hold a permit.
   permits json,
+  -- Whether it was ever forked. That stays so when its forks are deleted.
+  retried boolean not null default false,
 
   status text not null,
   epoch int not null default 0,
@@ -64,6 +66,7 @@ create index on tasks (parent_id, created_at, id) where parent_id is not null;
 create index on tasks (cronjob_id, created_at, id) where cronjob_id is not null;
 create index on tasks (session_id, created_at, id) where session_id is not null;
 create index on tasks (forked_from) where forked_from is not null;
+create index on tasks (created_at, id) where retried;
 create index tasks_live_turns on tasks (user_id) where kind = 'chat' and finished_at is null;
 
 -- A user's task queues behind that user's own backlog, but beside the head of anyone else's.
@@ -137,6 +140,7 @@ declare module "../tables.ts" {
       metadata_hash: string;
       notifies: boolean;
       permits: JsonColumn<PermitNeed[] | null>;
+      retried: boolean;
       status: TaskStatus;
       epoch: number;
       seq: number;
