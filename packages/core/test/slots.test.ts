@@ -1,9 +1,11 @@
 import { expressionOf } from "@taskherd/core/schedules/expression";
+import { inSlices } from "@taskherd/core/schedules/in-slices";
 import { dueSlots, nextSlot, nextSlots } from "@taskherd/core/schedules/slots";
 import { iso, readTime } from "@taskherd/core/schedules/times";
+import { CronExpressionParser } from "cron-parser";
 import fc from "fast-check";
 import { DateTime } from "luxon";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 
 const short = (time) => iso(time).replace(":00.000Z", "Z");
 const runs = (schedule, zone, after, count = 2) => nextSlots(schedule, zone, Date.parse(after), count).map(short);
@@ -60,6 +62,55 @@ test("no fixed-time slot of a year is skipped or doubled, wherever the scheduler
     seed: 20270328,
     numRuns: 60,
   });
+});
+
+test("matches are those that cron-parser's own search finds", () => {
+  const one = (choices) => fc.constantFrom(...choices.split(" "));
+  const fields = fc.tuple(
+    one("0 * 59 10,40"),
+    one("0 * 59 */20"),
+    one("0 * 23 8-18/5"),
+    one("* * 1 29 L LW 15,L 1-31 */10"),
+    one("* * 2 12 4,6 */5"),
+    one("* * 0 7 1-5 0-6 5L 7L 1,3L 1#2 7#1 6#5"),
+  );
+  const property = (parts, after) => {
+    const schedule = parts.join(" ");
+    const expected = CronExpressionParser.parse(schedule, { tz: "UTC", currentDate: new Date(after) }).take(4);
+    expect(nextSlots(schedule, "UTC", after, 4).map(iso)).toEqual(expected.map((time) => iso(time.getTime())));
+  };
+  const times = fc.integer({ min: Date.UTC(2020, 0), max: Date.UTC(2110, 0) });
+  fc.assert(fc.property(fields, times, property), { seed: 5, numRuns: 400 });
+});
+
+test("a rare date is found without making a zoned date for each day on the way", () => {
+  const steps = vi.spyOn(DateTime.prototype, "plus");
+  const found = runs("0 0 * 2 1#5", "Europe/Berlin", "2027-01-01", 100);
+  expect(found.slice(0, 3)).toEqual(["2044-02-28T23:00Z", "2072-02-28T23:00Z", "2112-02-28T23:00Z"]);
+  expect(steps).not.toHaveBeenCalled();
+  steps.mockRestore();
+});
+
+test("the newest slots of a burst that ended long ago are found without going through it", () => {
+  const [first, now] = [Date.parse("2017-01-01T00:00Z"), Date.parse("2027-12-01T00:00Z")];
+  const steps = vi.spyOn(expressionOf("* * * * 1 *"), "next");
+  const { due, next } = dueSlots({ schedule: "* * * * 1 *", zone: "UTC" }, { first, now, limit: 100 });
+  expect([due.length, iso(due[0]), iso(next)]).toEqual([100, "2027-01-31T23:58:20.000Z", "2028-01-01T00:00:00.000Z"]);
+  expect(steps.mock.calls.length).toBeLessThan(10_000);
+  steps.mockRestore();
+});
+
+test("other work gets a turn during a long page of schedules", async () => {
+  let clock = 0;
+  const now = vi.spyOn(performance, "now").mockImplementation(() => clock);
+  const order = [];
+  setImmediate(() => order.push("other"));
+  for await (const item of inSlices([1, 2, 3])) {
+    order.push(item);
+    clock += 6;
+  }
+  now.mockRestore();
+  expect(order).toEqual([1, 2, "other", 3]);
 });
 
 test("after a long outage only the newest slots are worked out", () => {

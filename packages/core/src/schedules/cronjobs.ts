@@ -4,7 +4,7 @@ import { type SelectQueryBuilder, sql } from "kysely";
 import { databaseNow } from "../clock.ts";
 import type { Core, Tx } from "../core.ts";
 import { forgetKeys } from "../db/idempotency.ts";
-import { mapPage, readPage } from "../db/paging.ts";
+import { readPage } from "../db/paging.ts";
 import type { CronjobRow } from "../db/schema/schedules.ts";
 import { asId, newId } from "../db/sql.ts";
 import { storable, toJson } from "../db/storable.ts";
@@ -16,6 +16,7 @@ import { checkSize } from "../tasks/checks.ts";
 import { draftTask } from "../tasks/draft.ts";
 import { wakeAt } from "./due.ts";
 import { expressionOf } from "./expression.ts";
+import { inSlices } from "./in-slices.ts";
 import { nextSlot } from "./slots.ts";
 import { iso } from "./times.ts";
 import { settingsZone } from "./zone.ts";
@@ -82,7 +83,10 @@ export async function getCronjob(core: Core, owner: Owner, id: string): Promise<
 export async function listCronjobs(core: Core, owner: Owner, query: CronjobListQuery): Promise<Page<Cronjob>> {
   const own = viewedRows(core, owner);
   const wanted = query.enabled === undefined ? own : own.where("enabled", "=", query.enabled);
-  return mapPage(await readPage(wanted, query), viewOf);
+  const page = await readPage(wanted, query);
+  const data: Cronjob[] = [];
+  for await (const row of inSlices(page.data)) data.push(viewOf(row));
+  return { ...page, data };
 }
 
 export async function lockCronjob(tx: Tx, owner: Owner, id: string): Promise<CronjobRow> {

@@ -1,6 +1,7 @@
-import { type CronExpression, CronExpressionParser } from "cron-parser";
+import { CronExpressionParser, type CronFieldCollection } from "cron-parser";
 import cronstrue from "cronstrue";
 import { invalid } from "../errors.ts";
+import { nextMatch } from "./calendar.ts";
 
 const FIELDS = [
   { name: "second", takes: "0-59", span: 60 },
@@ -42,11 +43,8 @@ export function expressionOf(schedule: string): Expression {
   const parsed = parse(fields);
   let words: string | undefined;
   const expression: Expression = {
-    next(wall) {
-      parsed.reset(new Date(wall));
-      return parsed.next().getTime();
-    },
-    everyHour: parsed.fields.hour.values.length === 24,
+    next: (wall) => nextMatch(parsed, wall) as number,
+    everyHour: parsed.hour.values.length === 24,
     describe: () => (words ??= inWords(fields)),
   };
   if (cache.size >= MAX_CACHED) cache.clear();
@@ -89,7 +87,7 @@ function tidyField(field: string, index: number, hint: string): string {
   if ([...field.matchAll(/\/(\d+)/g)].some(([, step]) => Number(step) > span)) {
     throw refuse(`a step cannot be above ${span} there`);
   }
-  const values = field.split(",").flatMap((item) => {
+  const values = [...new Set(field.split(","))].flatMap((item) => {
     const found = item && valuesOf(item, index);
     if (!found) throw wrong;
     // Sunday is both 0 and 7.
@@ -101,25 +99,27 @@ function tidyField(field: string, index: number, hint: string): string {
 }
 
 function valuesOf(field: string, index: number): readonly (number | string)[] | undefined {
+  // A single value is far quicker to parse than *.
+  const parsed = tryParse(FIELDS.map((_, at) => (at === index ? field : "1")));
+  if (!parsed) return undefined;
+  const { second, minute, hour, dayOfMonth, month, dayOfWeek } = parsed;
+  return [second, minute, hour, dayOfMonth, month, dayOfWeek][index]?.values;
+}
+
+function tryParse(fields: string[]): CronFieldCollection | undefined {
   try {
-    const alone = FIELDS.map((_, at) => (at === index ? field : "*")).join(" ");
-    const { second, minute, hour, dayOfMonth, month, dayOfWeek } = CronExpressionParser.parse(alone).fields;
-    return [second, minute, hour, dayOfMonth, month, dayOfWeek][index]?.values;
+    return CronExpressionParser.parse(fields.join(" "), { tz: "UTC" }).fields;
   } catch {
     return undefined;
   }
 }
 
-function parse(fields: string[]): CronExpression {
-  try {
-    const parsed = CronExpressionParser.parse(fields.join(" "), { tz: "UTC" });
-    parsed.next();
-    return parsed;
-  } catch {
-    throw invalid(
-      `schedule: no such date exists, so it would never run. Check the day of month (${fields[3]}) against the month (${fields[4]}).`,
-    );
-  }
+function parse(fields: string[]): CronFieldCollection {
+  const parsed = tryParse(fields);
+  if (parsed && nextMatch(parsed, 0) !== undefined) return parsed;
+  throw invalid(
+    `schedule: no such date exists, so it would never run. Check the day of month (${fields[3]}) against the month (${fields[4]}).`,
+  );
 }
 
 function inWords(fields: string[]): string {

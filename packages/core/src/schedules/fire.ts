@@ -4,6 +4,7 @@ import type { Tx } from "../core.ts";
 import type { CronjobRow } from "../db/schema/schedules.ts";
 import { statement } from "../db/sql.ts";
 import { dueChore } from "./due.ts";
+import { inSlices } from "./in-slices.ts";
 import { perform, type Slot } from "./perform.ts";
 import { performedRun, recordRuns } from "./runs.ts";
 import { dueSlots } from "./slots.ts";
@@ -33,7 +34,7 @@ export const fireCronjobs: Chore = dueChore<CronjobRow>({
   dueAt: "next_run_at",
   bytes: "bytes",
   async fire(tx, jobs, now) {
-    const plans = plansOf(jobs, now);
+    const plans = await plansOf(jobs, now);
     const busy = await busyAmong(tx, jobs);
     const passedOver = ({ job, slot }: Plan): CronjobRun["outcome"] | undefined => {
       const allowedSeconds = Math.max(job.catch_up_seconds ?? Infinity, ON_TIME_SECONDS);
@@ -56,11 +57,11 @@ export const fireCronjobs: Chore = dueChore<CronjobRow>({
 const notRun = (slot: string, outcome: CronjobRun["outcome"]): CronjobRun => ({ slot, outcome, task_id: null });
 
 /** Cronjobs that are due together mostly share their schedule, which is then worked out once. */
-function plansOf(jobs: readonly CronjobRow[], now: string): Plan[] {
+async function plansOf(jobs: readonly CronjobRow[], now: string): Promise<Plan[]> {
   const deadline = performance.now() + PLANNING_MS;
   const known = new Map<string, Omit<Plan, "job">>();
   const plans: Plan[] = [];
-  for (const job of jobs) {
+  for await (const job of inSlices(jobs)) {
     const key = `${job.zone} ${job.next_run_at} ${job.schedule}`;
     const plan = known.get(key) ?? planOf(job, now);
     known.set(key, plan);

@@ -36,13 +36,15 @@ export function dueSlots(
   { schedule, zone }: { schedule: string; zone: string },
   { first, now, limit }: { first: number; now: number; limit: number },
 ): { due: number[]; next: number } {
-  // Looks back ever further, so that the work does not grow with the length of an outage.
-  for (let span = 128_000; ; span *= 4) {
-    const whole = now - span <= first;
+  // Halves its way to a start that leaves enough slots but not too many, so that a long outage costs little more.
+  let [tooEarly, tooLate] = [first, now];
+  for (let start = first; ; start = Math.floor((tooEarly + tooLate) / 2)) {
     const due: number[] = [];
-    let next = whole ? first : nextSlot(schedule, zone, now - span);
-    for (; next <= now; next = nextSlot(schedule, zone, next)) due.push(next);
-    if (whole || due.length >= limit) return { due: due.slice(-limit), next };
+    let next = start === first ? first : nextSlot(schedule, zone, start);
+    for (; next <= now && due.length <= 2 * limit; next = nextSlot(schedule, zone, next)) due.push(next);
+    if (next <= now) tooEarly = start;
+    else if (start === first || due.length >= limit) return { due: due.slice(-limit), next };
+    else tooLate = start;
   }
 }
 

@@ -8,6 +8,7 @@ import { nextSlots } from "./slots.ts";
 
 /** ISO 8601 has four digits for the year. */
 export const LATEST_TIME = Date.UTC(9000, 0);
+const YEAR_10000 = Date.UTC(10_000, 0);
 
 export const iso = (time: number): string => new Date(time).toISOString();
 
@@ -34,5 +35,6 @@ export async function previewSchedule(core: Core, input: PreviewInput): Promise<
   const description = expressionOf(schedule).describe();
   const after = Date.parse(input.after ?? (await databaseNow(core)));
   if (after < 0 || after > LATEST_TIME) throw invalid("after: use a year from 1970 to 8999");
-  return { description, timezone, runs: nextSlots(schedule, timezone, after, count).map(iso) };
+  const runs = nextSlots(schedule, timezone, after, count).filter((time) => time < YEAR_10000);
+  return { description, timezone, runs: runs.map(iso) };
 }

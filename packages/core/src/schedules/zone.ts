@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { databaseNow } from "../clock.ts";
 import type { Tx } from "../core.ts";
 import { toJson } from "../db/storable.ts";
+import { inSlices } from "./in-slices.ts";
 import { nextSlot } from "./slots.ts";
 import { iso } from "./times.ts";
 
@@ -24,7 +25,7 @@ export async function followSettingsZone(tx: Tx): Promise<void> {
   for (let start = 0; start < schedules.length; start += PAGE) {
     // Asking for each page also keeps the transaction from timing out as idle.
     const now = Date.parse(await databaseNow(tx));
-    for (const { schedule } of schedules.slice(start, start + PAGE))
+    for await (const { schedule } of inSlices(schedules.slice(start, start + PAGE)))
       nexts.push({ schedule, next: iso(nextSlot(schedule, zone, now)) });
   }
   await sql`
