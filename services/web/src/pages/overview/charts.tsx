@@ -40,7 +40,7 @@ function useSpans(ms: number, length: number): Date[] {
 
 const utcDay = (date?: Date): string | undefined => date?.toISOString().slice(0, 10);
 
-function useUsage(filter: UsageQuery): Loading<UsageRow[]> {
+function useUsage(filter: Partial<UsageQuery>): Loading<UsageRow[]> {
   const query = { ...useViewer().whose, ...filter };
   return useData(["polled", "usage", query], () => everything(api.usage(query)));
 }

@@ -39,7 +39,7 @@ export const TASK_COLUMNS: Column<Task>[] = [
     width: 9,
     from: "xl",
     cell: ({ model }) => (
-      <span className="text-muted" title={model}>
+      <span className="text-muted" title={model ?? undefined}>
         {model ? modelName(model) : "–"}
       </span>
     ),
