@@ -3,6 +3,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import { type Cronjob, cronjobInput } from "@taskherd/contract/schedules";
 import type { Core } from "@taskherd/core/core";
 import { createCronjob, editCronjob, getCronjob, listCronjobs, removeCronjob } from "@taskherd/core/schedules/cronjobs";
+import { inSlices } from "@taskherd/core/schedules/in-slices";
 import { createReminder } from "@taskherd/core/schedules/reminders";
 import { nextSlots } from "@taskherd/core/schedules/slots";
 import { localTime } from "@taskherd/core/schedules/times";
@@ -105,7 +106,8 @@ const listCronjobsTool = (core: Core): Action =>
     async handler({ enabled_only, next_runs }, { userId }) {
       const query = { enabled: enabled_only || undefined, limit: MAX_LISTED };
       const { data, next_cursor } = await listCronjobs(core, { id: userId }, query);
-      const entries = data.map((job) => summaryOf(core, job, next_runs));
+      const entries: string[] = [];
+      for await (const job of inSlices(data)) entries.push(summaryOf(core, job, next_runs));
       if (next_cursor) entries.push(`These are only the newest ${MAX_LISTED}.`);
       return reply(entries.join("\n") || "No cronjobs.", { count: data.length });
     },
