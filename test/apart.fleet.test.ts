@@ -30,3 +30,29 @@ test("an API accepts the actions that only a worker has, as soon as that worker 
   await stack.launch("worker", { actions: [greet] });
   expect((await stack.client.tasks.run(input)).result).toBe("hello");
 });
+
+test.each([
+  ["no provider", false],
+  ["another provider", true],
+])("an API with %s accepts the models of its workers, and no others", async (_, hasOwn) => {
+  const stack = await startStack({ script: "done" });
+  const { tasks, settings, providers } = stack.client;
+  const env = { OPENAI_API_KEY: "", OPENAI_BASE_URL: "", TASKHERD_MODEL: "" };
+  await stack.launch("api", { env: hasOwn ? { ...env, ANTHROPIC_BASE_URL: stack.model.url } : env });
+  const statusOf = async (fields) =>
+    (await stack.request("POST", "/v1/tasks", { prompt: "go", queue: "idle", ...fields })).status;
+  expect(await statusOf({ model: "openai:scripted" }), "before any worker").toBe(hasOwn ? 400 : 201);
+
+  await stack.launch("worker");
+  await expect(tasks.create({ prompt: "go", model: "nobody:x" })).rejects.toThrow(/^model: .*"nobody"/);
+  expect((await tasks.run({ prompt: "go", model: "openai:scripted" })).result).toBe("done");
+  expect(await statusOf({ fallback_models: ["openai", "nobody:x"] })).toBe(400);
+  expect(await statusOf({ model: "anthropic:x" })).toBe(hasOwn ? 201 : 400);
+  await expect(settings.update({ chat: { provider: "nobody:x" } })).rejects.toThrow("chat.provider: ");
+  await settings.update({ chat: { provider: "openai:scripted" } });
+
+  await providers.create({ id: "nobody", protocol: "openai-chat", base_url: stack.model.url });
+  expect(await statusOf({ model: "nobody:x" })).toBe(201);
+  await providers.delete("nobody");
+  expect(await statusOf({ model: "nobody:x" })).toBe(400);
+});

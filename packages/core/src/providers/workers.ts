@@ -9,15 +9,17 @@ import { loadProviders } from "./load.ts";
 export interface SharedModels {
   providers: Provider[];
   model?: string;
+  demo: boolean;
 }
 
 const KEPT_MS = 2000;
 /** By the settings, which are a new object after every change of a provider too. */
 const recent = new WeakMap<object, { setup: ModelSetup; at: number }>();
 
-export const sharedModels = ({ options: { providers, model } }: Core): SharedModels => ({
+export const sharedModels = ({ options: { providers, model, demo } }: Core): SharedModels => ({
   providers: providers.map((provider) => ({ ...provider, api_key: provider.api_key && "" })),
   model,
+  demo,
 });
 
 /** This process's own, unless it has none: then those of the newest worker that is running and has some. */
@@ -35,7 +37,7 @@ export async function environmentModels({ db, options }: Core): Promise<SharedMo
   return newest?.models ?? options;
 }
 
-const hasOwn = ({ options }: Pick<Core, "options">): boolean => options.providers.length > 0 || options.demo;
+export const hasOwn = ({ options }: Pick<Core, "options">): boolean => options.providers.length > 0 || options.demo;
 
 /** For judging and showing what a worker would choose, never for calling it. */
 export async function workersSetup(core: Core): Promise<ModelSetup> {
@@ -43,11 +45,28 @@ export async function workersSetup(core: Core): Promise<ModelSetup> {
   const { settings } = core.config;
   const known = recent.get(settings);
   if (known && performance.now() - known.at < KEPT_MS) return known.setup;
-  const { providers, model } = await environmentModels(core);
-  const setup = {
-    config: { settings, providers: await loadProviders(core, providers) },
-    options: { demo: false, model },
-  };
+  const setup = await setupOf(core, { ...(await environmentModels(core)), demo: false });
   recent.set(settings, { setup, at: performance.now() });
   return setup;
+}
+
+const setupOf = async (core: Core, { providers, ...options }: SharedModels): Promise<ModelSetup> => ({
+  config: { settings: core.config.settings, providers: await loadProviders(core, providers) },
+  options,
+});
+
+const loaded = new WeakMap<SharedModels, ModelSetup>();
+
+/** Those of the workers that were seen lately and have any model. Like `workersSetup`, only for judging. */
+export async function workerSetups(core: Core, age: "recent" | "fresh"): Promise<ModelSetup[]> {
+  const { all } = await core.catalogue.read(core, () => age === "recent");
+  const setups: ModelSetup[] = [];
+  for (const { models } of all as { models?: SharedModels }[]) {
+    if (!models) continue;
+    const known = loaded.get(models);
+    const setup = known?.config.settings === core.config.settings ? known : await setupOf(core, models);
+    loaded.set(models, setup);
+    if (setup.config.providers.length > 0 || models.demo) setups.push(setup);
+  }
+  return setups;
 }

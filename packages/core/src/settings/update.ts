@@ -5,9 +5,10 @@ import type { Core, Tx } from "../core.ts";
 import { toJson } from "../db/storable.ts";
 import { looksMasked, unlessMask } from "../encryption/mask.ts";
 import { invalid } from "../errors.ts";
+import { checkModel } from "../providers/check-model.ts";
 import { explainIssue, refusalOf } from "../refusals.ts";
 import { followSettingsZone } from "../schedules/zone.ts";
-import { checkModel, checkTools } from "../tasks/checks.ts";
+import { checkTools } from "../tasks/checks.ts";
 import { changeConfig } from "./config.ts";
 import { readSaved, withDefaults } from "./load.ts";
 import { isSealed, isSecret } from "./secret-fields.ts";
@@ -77,7 +78,7 @@ function withoutReplacedServers(saved: JsonObject, { mcpServers }: JsonObject): 
 async function checkNames(core: Core, before: Settings, after: Settings): Promise<void> {
   for (const key of MODEL_KEYS) {
     const [old, reference] = [before, after].map((each) => valueAt(each, key.split(".")) as string);
-    if (reference !== old) checkModel(core, key, reference);
+    if (reference !== old) await checkModel(core, key, reference);
   }
   const added = after.chat.tools.filter((name) => !before.chat.tools.includes(name));
   if (added.length > 0) await checkTools(core, "chat.tools", added);

@@ -3,13 +3,12 @@ import { didYouMean } from "@taskherd/contract/problems";
 import type { TaskInput } from "@taskherd/contract/tasks";
 import type { ContextType, Tool } from "@taskherd/contract/tools";
 import { checkOutput, schemaProblem } from "@taskherd/engine/agent/output-schema";
-import { messageOf } from "@taskherd/engine/errors";
 import { wireName } from "@taskherd/engine/model";
 import type { Core } from "../core.ts";
 import { invalid, tooLarge } from "../errors.ts";
 import type { Known } from "../fleet/catalogue.ts";
 import { checkWebhookUrl } from "../outbox/webhook-rows.ts";
-import { modelFor } from "../providers/choose.ts";
+import { checkModel } from "../providers/check-model.ts";
 import { checkWorkflow } from "./workflow-checks.ts";
 
 interface Resolved {
@@ -25,7 +24,8 @@ interface Resolved {
 /** Refuses a task that could never run as asked. A name that it has from its `parent` is no fault of its own. */
 export async function checkTask(core: Core, input: TaskInput, parent: TaskInput = {}): Promise<Resolved> {
   checkShape(input);
-  checkModels(core, input);
+  if (input.model) await checkModel(core, "model", input.model);
+  for (const reference of input.fallback_models ?? []) await checkModel(core, "fallback_models", reference);
   checkWebhookUrl(core, input.webhook_url);
   const workflow = input.workflow ? await checkWorkflow(core, input.workflow, input) : undefined;
   if (!input.tools && !input.approve_tools && !input.context) return { name: workflow?.name };
@@ -62,21 +62,6 @@ function checkShape(input: TaskInput): void {
   for (const field of ["prompt", "instructions", "workflow"] as const) checkSize(field, input[field]);
   const problem = input.output_schema && schemaProblem(input.output_schema);
   if (problem) throw invalid(`output_schema: ${problem}`);
-}
-
-function checkModels(core: Core, { model, fallback_models = [] }: TaskInput): void {
-  checkModel(core, "model", model);
-  for (const reference of fallback_models) checkModel(core, "fallback_models", reference);
-}
-
-export function checkModel(core: Core, field: string, reference: string | undefined): void {
-  // An API without provider keys of its own leaves the judgement to the workers that have them.
-  if (!reference || (core.options.providers.length === 0 && !core.options.demo)) return;
-  try {
-    modelFor(core, reference);
-  } catch (error) {
-    throw invalid(`${field}: ${messageOf(error)}`);
-  }
 }
 
 export async function checkTools(core: Core, field: string, names: string[]): Promise<void> {
