@@ -41,7 +41,7 @@ test("JSONL gives the same tasks with any line end", () => {
 
 test("a time in JSONL may be written as Python writes it", () => {
   const [{ task }] = parseLines("file", '{"prompt": "a", "run_at": "2030-01-31 09:00:00+0530"}');
-  expect(task.run_at).toBe("2030-01-31T09:00:00+05:30");
+  expect(task.run_at).toBe("2030-01-31T03:30:00.000Z");
 });
 
 test("spans are read as people type them, or refused", () => {

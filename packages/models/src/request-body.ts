@@ -1,7 +1,8 @@
 import { isJsonObject, type JsonObject } from "@taskherd/contract/json";
 import type { ModelOptions } from "@taskherd/contract/tasks";
 import type { Message, ToolDefinition } from "@taskherd/engine/model";
-import { type Fields, toJson, type Wire } from "./protocols/protocol.ts";
+import { toJson } from "@taskherd/engine/storable";
+import type { Fields, Wire } from "./protocols/protocol.ts";
 
 export interface Prompt {
   system: string;

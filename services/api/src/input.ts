@@ -3,10 +3,10 @@ import { nestsDeeperThan } from "@taskherd/contract/json";
 import { LIMITS } from "@taskherd/contract/limits";
 import { withoutNulls } from "@taskherd/contract/nulls";
 import { nestMetadata } from "@taskherd/contract/task-admin";
-import { storable } from "@taskherd/core/db/storable";
 import { invalid, tooLarge } from "@taskherd/core/errors";
 import { explainIssue, refusalOf } from "@taskherd/core/refusals";
 import { messageOf } from "@taskherd/engine/errors";
+import { storable } from "@taskherd/engine/storable";
 import { z } from "zod";
 import type { App } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { toJson } from "@taskherd/core/db/storable";
+import { toJson } from "@taskherd/engine/storable";
 
 /** Shorter values would mask ordinary words and numbers. */
 const MIN_SECRET_LENGTH = 4;

@@ -8,13 +8,13 @@ import {
   waitForMemory,
 } from "@taskherd/core/contexts/memory";
 import { transact } from "@taskherd/core/core";
-import { storable } from "@taskherd/core/db/storable";
 import { throughOutages } from "@taskherd/core/tasks/commit";
 import type { RunContext } from "@taskherd/engine/actions/action";
 import { type Context, instanceOf, instructionsOf } from "@taskherd/engine/actions/context";
 import { messageOf } from "@taskherd/engine/errors";
 import type { Entry } from "@taskherd/engine/journal";
 import type { ActionEffect, ModelEffect } from "@taskherd/engine/program";
+import { storable } from "@taskherd/engine/storable";
 import type { Claim } from "./claim.ts";
 import { seal } from "./seal.ts";
 

@@ -1,12 +1,12 @@
 import type { Message, StoredFile } from "@taskherd/contract/chat";
 import type { Page } from "@taskherd/contract/common";
 import type { JsonObject } from "@taskherd/contract/json";
+import { storable, toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { mapPage, type PageRequest, readPage } from "../db/paging.ts";
 import type { ChatSource, MessageRow } from "../db/schema/chat.ts";
 import { isAny, NOW, newId } from "../db/sql.ts";
-import { storable, toJson } from "../db/storable.ts";
 import type { Owner } from "../owner.ts";
 import { ALL_USERS } from "../tasks/announce.ts";
 import { getSession } from "./sessions.ts";

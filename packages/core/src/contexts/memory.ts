@@ -1,8 +1,8 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Wait } from "@taskherd/engine/journal";
+import { toJson } from "@taskherd/engine/storable";
 import type { Core, Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Held } from "../tasks/claim.ts";
 import { ClaimLost } from "../tasks/commit.ts";
 import { recheckGates } from "../tasks/gates.ts";

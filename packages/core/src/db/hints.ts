@@ -1,10 +1,10 @@
 import type { JsonObject } from "@taskherd/contract/json";
+import { toJson } from "@taskherd/engine/storable";
 import type { Logger } from "pino";
 import type { Session } from "./backend.ts";
 import type { Database } from "./database.ts";
 import { keepSession, pause } from "./lasting-session.ts";
 import { newId, statement } from "./sql.ts";
-import { toJson } from "./storable.ts";
 
 export type Hint = { type: string } & JsonObject;
 type Listener = (hint: Hint) => void;

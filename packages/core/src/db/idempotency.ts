@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import stringify from "safe-stable-stringify";
 import type { Tx } from "../core.ts";
 import { conflict } from "../errors.ts";
 import { isAny, newId } from "./sql.ts";
-import { toJson } from "./storable.ts";
 import type { Tables } from "./tables.ts";
 
 export interface KeyedRequest {

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { hostname } from "node:os";
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Chore } from "../chore.ts";
 import { type Core, transact } from "../core.ts";
 import type { Session } from "../db/backend.ts";
 import { fromNow, newId } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Tables } from "../db/tables.ts";
 import { sharedModels } from "../providers/workers.ts";
 

@@ -1,10 +1,10 @@
 import type { Page } from "@taskherd/contract/common";
 import type { Memory, MemoryListQuery } from "@taskherd/contract/memory";
+import { storable } from "@taskherd/engine/storable";
 import { type RawBuilder, sql } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { readPage } from "../db/paging.ts";
 import { asId, newId } from "../db/sql.ts";
-import { storable } from "../db/storable.ts";
 import { type ApiError, notFound } from "../errors.ts";
 import { type Owner, ownedBy } from "../owner.ts";
 import { exactly, ranking } from "../search/match.ts";

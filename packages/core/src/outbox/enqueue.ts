@@ -1,8 +1,8 @@
 import type { Reminder } from "@taskherd/contract/schedules";
 import type { Task } from "@taskherd/contract/tasks";
+import { toJson } from "@taskherd/engine/storable";
 import type { Tx } from "../core.ts";
 import { newId, statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { type ChannelName, choreOf } from "./channel.ts";
 
 export interface Outgoing {

@@ -1,7 +1,7 @@
 import type { Json } from "@taskherd/contract/json";
+import { toJson } from "@taskherd/engine/storable";
 import type { Core } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Parcel, RemoteChannel } from "./channel.ts";
 import { PARCEL_COLUMNS } from "./settle.ts";
 

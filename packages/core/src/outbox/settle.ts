@@ -1,7 +1,7 @@
 import { messageOf } from "@taskherd/engine/errors";
+import { toJson } from "@taskherd/engine/storable";
 import type { Core } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { type Parcel, RetryLater, Undeliverable } from "./channel.ts";
 
 const FIRST_BACKOFF_MS = 1000;

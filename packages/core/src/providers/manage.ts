@@ -1,9 +1,9 @@
 import type { Provider, ProviderInput, ProviderPatch, ProviderView } from "@taskherd/contract/providers";
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { type Created, createOnce } from "../db/idempotency.ts";
 import { newId } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { conflict, notFound } from "../errors.ts";
 import { changeConfig } from "../settings/config.ts";
 import { loadProviders } from "./load.ts";

@@ -1,5 +1,6 @@
 import type { Page } from "@taskherd/contract/common";
 import type { Cronjob, CronjobInput, CronjobListQuery, CronjobPatch } from "@taskherd/contract/schedules";
+import { storable, toJson } from "@taskherd/engine/storable";
 import { type SelectQueryBuilder, sql } from "kysely";
 import { databaseNow } from "../clock.ts";
 import type { Core, Tx } from "../core.ts";
@@ -7,7 +8,6 @@ import { forgetKeys } from "../db/idempotency.ts";
 import { readPage } from "../db/paging.ts";
 import type { CronjobRow } from "../db/schema/schedules.ts";
 import { asId, newId } from "../db/sql.ts";
-import { storable, toJson } from "../db/storable.ts";
 import type { Tables } from "../db/tables.ts";
 import { ApiError, invalid, notFound } from "../errors.ts";
 import { checkWebhookUrl, signerOf } from "../outbox/webhook-rows.ts";

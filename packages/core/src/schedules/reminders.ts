@@ -1,12 +1,12 @@
 import type { Page } from "@taskherd/contract/common";
 import type { Reminder, ReminderInput, ReminderListQuery, ReminderPatch } from "@taskherd/contract/schedules";
+import { storable } from "@taskherd/engine/storable";
 import type { Chore } from "../chore.ts";
 import { databaseNow } from "../clock.ts";
 import type { Core, Tx } from "../core.ts";
 import { mapPage, readPage } from "../db/paging.ts";
 import type { ReminderRow } from "../db/schema/schedules.ts";
 import { asId, isAny, newId } from "../db/sql.ts";
-import { storable } from "../db/storable.ts";
 import { conflict, invalid, notFound } from "../errors.ts";
 import { enqueue, type Notice, toChat } from "../outbox/enqueue.ts";
 import { checkWebhookUrl, signerOf, toWebhook } from "../outbox/webhook-rows.ts";

@@ -1,11 +1,11 @@
 import type { Page, PageQuery } from "@taskherd/contract/common";
 import type { CronjobRun } from "@taskherd/contract/schedules";
+import { toJson } from "@taskherd/engine/storable";
 import { databaseNow } from "../clock.ts";
 import type { Core, Tx } from "../core.ts";
 import { mapPage, readPage } from "../db/paging.ts";
 import type { CronjobRow } from "../db/schema/schedules.ts";
 import { newId, statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Owner } from "../owner.ts";
 import { getCronjob, lockCronjob } from "./cronjobs.ts";
 import { perform } from "./perform.ts";

@@ -1,7 +1,7 @@
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import { databaseNow } from "../clock.ts";
 import type { Tx } from "../core.ts";
-import { toJson } from "../db/storable.ts";
 import { inSlices } from "./in-slices.ts";
 import { nextSlot } from "./slots.ts";
 import { iso } from "./times.ts";

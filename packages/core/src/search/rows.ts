@@ -1,7 +1,7 @@
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Source } from "./transcript.ts";
 import { markOf } from "./words.ts";
 

@@ -1,8 +1,8 @@
 import { isJsonObject, type JsonObject } from "@taskherd/contract/json";
 import { didYouMean } from "@taskherd/contract/problems";
 import { type Settings, settings } from "@taskherd/contract/settings";
+import { toJson } from "@taskherd/engine/storable";
 import type { Core, Tx } from "../core.ts";
-import { toJson } from "../db/storable.ts";
 import { looksMasked, unlessMask } from "../encryption/mask.ts";
 import { invalid } from "../errors.ts";
 import { checkModel } from "../providers/check-model.ts";

@@ -1,9 +1,9 @@
 import type { Usage } from "@taskherd/contract/tasks";
 import type { UserLimits } from "@taskherd/contract/users";
 import type { TaskSpec } from "@taskherd/engine/journal";
+import { toJson } from "@taskherd/engine/storable";
 import type { Core, Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { Tables } from "../db/tables.ts";
 
 /** A running total that model calls are charged to, with its limits. */

@@ -1,7 +1,7 @@
 import type { Budget, BudgetPatch } from "@taskherd/contract/usage";
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Core, Tx } from "../core.ts";
-import { toJson } from "../db/storable.ts";
 import { notFound } from "../errors.ts";
 import type { Owner } from "../owner.ts";
 import type { Draft } from "../tasks/draft.ts";

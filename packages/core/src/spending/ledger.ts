@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Usage } from "@taskherd/contract/tasks";
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import stringify from "safe-stable-stringify";
 import { type Core, transact } from "../core.ts";
 import { fromNow, newId } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { lockUsers } from "../tasks/locked.ts";
 import { limitsOf } from "../users/limits.ts";
 import { type Account, charge, userAccounts } from "./accounts.ts";

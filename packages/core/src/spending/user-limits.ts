@@ -1,7 +1,7 @@
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Tx } from "../core.ts";
 import { isAny } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { RUNNING_PERMIT } from "../tasks/draft.ts";
 import { openGate, recheckGates } from "../tasks/gates.ts";
 import { lockTasks, lockUsers } from "../tasks/locked.ts";

@@ -1,7 +1,7 @@
 import type { Ending, Entry } from "@taskherd/engine/journal";
+import { toJson } from "@taskherd/engine/storable";
 import { type Core, isTx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { columnsOfEnding, entryOfEnding } from "./locked.ts";
 import { CLAIM_MS } from "./read.ts";
 

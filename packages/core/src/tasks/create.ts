@@ -1,9 +1,9 @@
 import type { Task } from "@taskherd/contract/tasks";
+import { toJson } from "@taskherd/engine/storable";
 import { type Core, type Tx, transact } from "../core.ts";
 import { type Created, claimKeys } from "../db/idempotency.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { openBudgets } from "../spending/budgets.ts";
 import { announce } from "./announce.ts";
 import { copyJournals } from "./copy-journal.ts";

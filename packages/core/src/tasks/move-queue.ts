@@ -1,6 +1,6 @@
+import { toJson } from "@taskherd/engine/storable";
 import { type Core, transact } from "../core.ts";
 import { isAny } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 
 /** Gives the tasks of a queue that existed from `since` until now to another queue, whose sweeper finds them. */
 export function moveQueue(core: Core, from: string, to: string, since: string): Promise<void> {

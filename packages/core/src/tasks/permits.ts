@@ -1,8 +1,8 @@
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Tx } from "../core.ts";
 import type { PermitNeed, TaskRow } from "../db/schema/tasks.ts";
 import { isAny } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import type { LockedTask } from "./locked.ts";
 
 export interface Gate {

@@ -1,6 +1,6 @@
+import { toJson } from "@taskherd/engine/storable";
 import type { Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 import { writeTaskNotices } from "../outbox/task-notices.ts";
 import { announce } from "./announce.ts";
 import { recheckGates } from "./gates.ts";

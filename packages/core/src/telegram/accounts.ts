@@ -1,10 +1,10 @@
 import type { Page } from "@taskherd/contract/common";
 import type { TelegramAccount, TelegramAccountPatch } from "@taskherd/contract/telegram";
+import { storable } from "@taskherd/engine/storable";
 import type { Selectable } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { mapPage, type PageRequest, readPage } from "../db/paging.ts";
 import { asId, fromNow, NOW, newId } from "../db/sql.ts";
-import { storable } from "../db/storable.ts";
 import type { Tables } from "../db/tables.ts";
 import { invalid, notFound } from "../errors.ts";
 import type { Owner } from "../owner.ts";

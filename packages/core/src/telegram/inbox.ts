@@ -1,7 +1,7 @@
+import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { isAny, msUntil } from "../db/sql.ts";
-import { toJson } from "../db/storable.ts";
 
 export interface Waiting<Message> {
   seq: number;

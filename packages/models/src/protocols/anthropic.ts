@@ -1,5 +1,6 @@
 import type { ModelOptions } from "@taskherd/contract/tasks";
 import type { Message } from "@taskherd/engine/model";
+import { toJson } from "@taskherd/engine/storable";
 import { anthropicReader, type Layout } from "./anthropic-reader.ts";
 import {
   callId,
@@ -10,7 +11,6 @@ import {
   oncePerMessage,
   openList,
   resultText,
-  toJson,
   unseal,
   urlOf,
   type Wire,

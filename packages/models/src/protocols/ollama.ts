@@ -1,5 +1,6 @@
 import type { ModelOptions } from "@taskherd/contract/tasks";
 import type { Message } from "@taskherd/engine/model";
+import { toJson } from "@taskherd/engine/storable";
 import type { Draft } from "../draft.ts";
 import { streamFailure } from "../failures.ts";
 import { chatHead } from "./openai-chat.ts";
@@ -10,7 +11,6 @@ import {
   type Fields,
   oncePerMessage,
   resultText,
-  toJson,
   unseal,
   urlOf,
   type Wire,

@@ -1,5 +1,6 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Message, ToolDefinition } from "@taskherd/engine/model";
+import { toJson } from "@taskherd/engine/storable";
 import { type ChatCarry, chatReader } from "./openai-chat-reader.ts";
 import {
   bearer,
@@ -13,7 +14,6 @@ import {
   openAiSampling,
   openList,
   resultText,
-  toJson,
   unseal,
   urlOf,
   type Wire,

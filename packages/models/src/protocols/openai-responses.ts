@@ -1,5 +1,6 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Message } from "@taskherd/engine/model";
+import { toJson } from "@taskherd/engine/storable";
 import { type Draft, PART_SIZE } from "../draft.ts";
 import { streamFailure } from "../failures.ts";
 import {
@@ -15,7 +16,6 @@ import {
   openAiSampling,
   openList,
   resultText,
-  toJson,
   unseal,
   urlOf,
   type Wire,

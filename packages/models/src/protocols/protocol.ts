@@ -3,6 +3,7 @@ import { isJsonObject, type Json } from "@taskherd/contract/json";
 import type { Provider } from "@taskherd/contract/providers";
 import type { ModelOptions } from "@taskherd/contract/tasks";
 import { type Message, type ToolDefinition, wireName } from "@taskherd/engine/model";
+import { toJson } from "@taskherd/engine/storable";
 import type { Draft } from "../draft.ts";
 
 export type Fields = Record<string, unknown>;
@@ -26,13 +27,6 @@ export interface Wire {
   settings(options: ModelOptions, messages: readonly Message[]): Fields;
   /** Makes the function that takes each parsed payload of one response, streamed or whole. */
   reader(draft: Draft): (payload: never) => void;
-}
-
-/** JSON with no half of a surrogate pair, which cut text can hold and strict servers refuse. */
-export function toJson(value: unknown): string {
-  const json = JSON.stringify(value);
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\\\|\\ud[89a-f]../g, (found) => (found === "\\\\" ? found : "\uFFFD"));
 }
 
 /** The JSON of `fields` and then of the list `name`, left open after its first items. */

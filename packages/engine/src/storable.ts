@@ -1,7 +1,7 @@
-// JSON.stringify escapes exactly the characters that Postgres refuses: NUL and unpaired surrogates.
+// JSON.stringify escapes exactly what Postgres refuses: NUL, and unpaired surrogates, which providers refuse too.
 const UNSTORABLE = /\\(?:\\|u0000|ud[89a-f][0-9a-f]{2})/g;
 
-/** JSON text that Postgres accepts, with U+FFFD for what it cannot hold. */
+/** JSON text with U+FFFD for those characters. */
 export function toJson(value: unknown): string {
   const text = JSON.stringify(value);
   return text.includes("\\u") ? text.replace(UNSTORABLE, (match) => (match === "\\\\" ? match : "\uFFFD")) : text;
