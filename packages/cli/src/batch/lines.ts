@@ -35,9 +35,6 @@ export function parseLines(name: string, text: string, defaults: TaskInput = {})
   return lines;
 }
 
-/** Python and SQL put a space before the time, and may leave the colon out of the offset. */
-const asIso = (time: string): string => time.replace(/^(.{10}) /, "$1T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
-
 function parseLine(place: string, content: string, defaults: TaskInput): Line["task"] {
   // Tools that export tables write null for an empty cell.
   const given = Object.entries(parseObject(place, content)).filter(([, value]) => value !== null);
@@ -47,7 +44,6 @@ function parseLine(place: string, content: string, defaults: TaskInput): Line["t
     throw new UsageError(`${place}: a task has no field "${unknown}".${hint}`);
   }
   const fields = { ...defaults, ...Object.fromEntries(given) };
-  if (typeof fields.run_at === "string") fields.run_at = asIso(fields.run_at);
   const checked = ITEM.safeParse(withoutNulls(ITEM, fields));
   if (!checked.success) throw new UsageError(`${place}: ${describeIssues(checked.error.issues)}`);
   const task = checked.data;
