@@ -69,9 +69,9 @@ test("when the answer to any one statement is lost, each step is still stored on
 
   const losses = [
     ["claim"],
-    ["append"],
-    ["append", 2],
-    ["append", 4],
+    ["append_replies"],
+    ["append_results"],
+    ["append_endings"],
     ["commit"],
     ["commit", 2],
     ["lock_tasks"],

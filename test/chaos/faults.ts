@@ -58,7 +58,7 @@ function faultsOf({ stack, postgres, redis, apis, workers }: Fleet): Fault[] {
       "Postgres cut off": cutOff(postgres),
       "connections dropped": async () => postgres.dropAll(),
       "answer to a commit lost": loseAnswer("commit"),
-      "answer to an append lost": loseAnswer("append"),
+      "answer to an append lost": loseAnswer("append_results"),
       "answer to a claim lost": loseAnswer("claim"),
       "clock jumped a minute": () => stack.advanceClock(60_000),
     }),

@@ -16,7 +16,7 @@ const KEPT_MS = 5000;
 export class Catalogue {
   readonly local: () => Published;
   #known: Known | undefined;
-  #readAt = 0;
+  #readAt = -KEPT_MS;
 
   constructor(local: () => Published) {
     this.local = local;
@@ -24,20 +24,26 @@ export class Catalogue {
 
   /** Reads the workers' lists again unless a recent copy is `enough`. */
   async read(core: Core, enough: (known: Known) => boolean = () => false): Promise<Known> {
-    if (this.#known && performance.now() - this.#readAt < KEPT_MS && enough(this.#known)) return this.#known;
+    this.#known ??= knownFrom([this.local()]);
+    const isRecent = performance.now() - this.#readAt < KEPT_MS;
+    if (isRecent && enough(this.#known)) return this.#known;
+    // Requests that arrive meanwhile make do with the copy, if they can.
+    this.#readAt = performance.now();
     const rows = await core.db
       .selectFrom("catalogues")
       .select("published")
       .where("hash", "in", core.db.selectFrom("workers").select("catalogue_hash"))
       .execute();
-    const all = [this.local(), ...rows.map((row) => row.published)];
-    const lastWins = all.toReversed();
-    this.#readAt = performance.now();
-    this.#known = {
-      all,
-      tools: new Map(lastWins.flatMap(({ tools }) => tools.map((tool) => [wireName(tool.name), tool]))),
-      contexts: new Map(lastWins.flatMap(({ contexts }) => contexts.map((context) => [context.type, context]))),
-    };
+    this.#known = knownFrom([this.local(), ...rows.map((row) => row.published)]);
     return this.#known;
   }
+}
+
+function knownFrom(all: Published[]): Known {
+  const lastWins = all.toReversed();
+  return {
+    all,
+    tools: new Map(lastWins.flatMap(({ tools }) => tools.map((tool) => [wireName(tool.name), tool]))),
+    contexts: new Map(lastWins.flatMap(({ contexts }) => contexts.map((context) => [context.type, context]))),
+  };
 }

@@ -10,8 +10,8 @@ import { INDEXED_CHARACTERS, vectorOf, wordsOf } from "./words.ts";
 const MESSAGE_PAGE = 200;
 /** The share of its time that a worker may be busy and still index tasks. */
 const BUSY = 0.2;
-/** A worker that stays busy still indexes a page this often. */
-const BUSY_PAGE_MS = 5000;
+/** A burst is left alone. A worker that stays busy for longer indexes a page a second anyway. */
+const BURST_MS = 30_000;
 /** Between pages, to see whether other work has come up. */
 const BREATH_MS = 20;
 
@@ -47,23 +47,23 @@ export async function catchUp(core: Core): Promise<void> {
   if (due?.tasks) await transact(core, (tx) => lockTaskIndex(tx).then(() => indexTasks(tx)));
 }
 
-/** When each worker last rested and last indexed tasks. */
-const paces = new WeakMap<Core, { restedAt: EventLoopUtilization; indexedAt: number }>();
+/** Where the last look at each worker ended, and when it last had time. */
+const paces = new WeakMap<Core, { restedAt: EventLoopUtilization; idleAt: number }>();
 
 /** Keeps the search index up to date. Chat messages never wait; tasks do while the worker has better things to do. */
 export const indexForSearch: Chore = {
   name: "index-for-search",
   everyMs: 1000,
   async run(core) {
-    const { restedAt, indexedAt = 0 } = paces.get(core) ?? {};
+    const { restedAt, idleAt = 0 } = paces.get(core) ?? {};
     const hasTime = performance.eventLoopUtilization(restedAt).utilization < BUSY;
-    const mayIndexTasks = hasTime || performance.now() - indexedAt >= BUSY_PAGE_MS;
+    const mayIndexTasks = hasTime || performance.now() - idleAt >= BURST_MS;
     const [due] = await core.run(DUE, [mayIndexTasks]);
     const moreMessages = due?.messages && (await transact(core, indexMessages));
     const moreTasks = due?.tasks && (await transact(core, indexTasks));
     paces.set(core, {
       restedAt: performance.eventLoopUtilization(),
-      indexedAt: mayIndexTasks ? performance.now() : indexedAt,
+      idleAt: hasTime ? performance.now() : idleAt,
     });
     if (moreMessages) return 0;
     return moreTasks && hasTime ? BREATH_MS : null;

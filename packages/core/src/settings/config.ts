@@ -22,6 +22,7 @@ export class Config {
   readonly #core: Core;
   readonly #listeners = new Set<() => void>();
   #cache = new Map<string, unknown>();
+  #loads = new Map<string, Promise<unknown>>();
   #loading: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -68,19 +69,28 @@ export class Config {
   async cached<T>(core: Core, key: string, load: () => Promise<T>): Promise<T> {
     const cache = this.#cache;
     if (cache.has(key)) return cache.get(key) as T;
-    const value = await load();
+    // What a transaction sees may never be committed, and it must not wait for another connection.
+    if (isTx(core)) return load();
+    const loads = this.#loads;
+    const loading = loads.get(key) ?? load().finally(() => loads.delete(key));
+    loads.set(key, loading);
+    const value = (await loading) as T;
     if (cache.size >= MAX_CACHED) cache.clear();
-    // What a transaction sees may never be committed.
-    if (value !== undefined && !isTx(core)) cache.set(key, value);
+    if (value !== undefined) cache.set(key, value);
     return value;
+  }
+
+  #forget(): void {
+    this.#cache = new Map();
+    this.#loads = new Map();
   }
 
   async #load(version: number): Promise<void> {
     // Even if the rest cannot be read, a revoked API key must stop working.
-    this.#cache = new Map();
+    this.#forget();
     await checkKey(this.#core);
     [this.settings, this.providers] = await Promise.all([loadSettings(this.#core), loadProviders(this.#core)]);
-    this.#cache = new Map();
+    this.#forget();
     this.version = version;
     for (const listener of this.#listeners) listener();
   }

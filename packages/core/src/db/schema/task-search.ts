@@ -59,7 +59,7 @@ create function taskherd_tally_move() returns trigger language plpgsql as $$ beg
   insert into task_tallies values (${talliesOf("old", "-1")}), (${talliesOf("new", "1")});
   return null;
 end $$;
-create trigger tally_moves after update on tasks for each row
+create trigger tally_moves after update of finished_at, queue on tasks for each row
   when ((old.finished_at is null) <> (new.finished_at is null) or old.queue <> new.queue)
   execute function taskherd_tally_move();
 `;
