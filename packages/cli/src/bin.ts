@@ -9,13 +9,17 @@ import { withExamples } from "./commands/options.ts";
 import { reminderCommands } from "./commands/reminders.ts";
 import { runCommand } from "./commands/run.ts";
 import { secretCommands } from "./commands/secrets.ts";
-import { serviceCommands } from "./commands/services.ts";
+import { SERVICES, serviceCommands } from "./commands/services.ts";
 import { settingCommands } from "./commands/settings.ts";
 import { taskCommands } from "./commands/tasks.ts";
 import { keyCommands, userCommands } from "./commands/users.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { EXIT, exit, report } from "./exit.ts";
 import { globals } from "./globals.ts";
+import { limitYoungHeap } from "./serve/heap.ts";
+
+// Before .env is read, whose secrets must not become part of a new process's visible environment.
+if (Object.hasOwn(SERVICES, process.argv[2] ?? "")) limitYoungHeap();
 
 const program = new Command("taskherd")
   .description(description)

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type ModuleFlags, withModules } from "./options.ts";
 
-const SERVICES = {
+export const SERVICES = {
   start: "run the API, the dashboard and a worker in one process",
   api: "run the API and the dashboard",
   worker: "run a worker",
