@@ -75,7 +75,8 @@ export const echoing =
         })
       : "done";
 
-export async function submit(stack: Stack, count: number, task: object, headers = {}): Promise<void> {
+export async function submit(stack: Stack, count: number, task: object, headers = {}): Promise<{ id: string }[]> {
+  const created = [];
   for (let sent = 0; sent < count; sent += 1000) {
     const { status, body } = await stack.request(
       "POST",
@@ -84,7 +85,9 @@ export async function submit(stack: Stack, count: number, task: object, headers 
       headers,
     );
     if (status !== 201) throw new Error(JSON.stringify(body));
+    created.push(...body.data.map(({ id }) => ({ id })));
   }
+  return created;
 }
 
 /** Until no task is queued or running. Throws if any has failed. */

@@ -36,7 +36,7 @@ async function watched(stack: Stack, count: number): Promise<void> {
   const dispatcher = new Agent({ connect: { timeout: 120_000 } });
   const headers = { authorization: `Bearer ${stack.key}`, accept: "text/event-stream" };
   await stack.client.queues.pause("default");
-  const created = await stack.client.tasks.createMany(Array(count).fill({ prompt: "Work", tools: ["echo"] }));
+  const created = await submit(stack, count, { prompt: "Work", tools: ["echo"] });
   const streams = await inParallel(count, (index) =>
     request(`${stack.url}/v1/tasks/${created[index].id}/events`, { dispatcher, headers }),
   );
