@@ -1,9 +1,9 @@
-// What waiting costs, and how long a start takes.
+// What waiting costs, and how long a start takes. --only start skips the first.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { call } from "../test/harness/model.ts";
 import type { Stack } from "../test/harness/stack.ts";
-import { cpuOf, drained, percentile, report, rssOf, scaled, submit, timed, withStack } from "./support.ts";
+import { cpuOf, drained, flags, percentile, report, rssOf, scaled, submit, timed, withStack } from "./support.ts";
 
 /** After a wait in which Node gives back the memory that it no longer uses. */
 async function reportIdle(stack: Stack, label: string): Promise<void> {
@@ -20,18 +20,20 @@ async function reportIdle(stack: Stack, label: string): Promise<void> {
 
 const script = ({ prompt }) =>
   prompt.includes("Ask") ? call("ask_user", { question: "Well?" }) : call("sleep", { seconds: 86_400 });
-await withStack({ script }, async (stack) => {
-  await stack.spawnAll();
-  const tools = ["ask_user", "sleep"];
-  let waiting = 0;
-  for (const total of [scaled(2000), scaled(100_000)]) {
-    for (const prompt of ["Ask", "Sleep"]) await submit(stack, (total - waiting) / 2, { prompt, tools });
-    const ms = await timed(() => drained(stack));
-    if (waiting > 0) report("Tasks that start and suspend", `${(((total - waiting) / ms) * 1000).toFixed(0)} a second`);
-    waiting = total;
-    await reportIdle(stack, `Idle, with ${total} tasks paused or asleep`);
-  }
-});
+if (flags.only !== "start")
+  await withStack({ script }, async (stack) => {
+    await stack.spawnAll();
+    const tools = ["ask_user", "sleep"];
+    let waiting = 0;
+    for (const total of [scaled(2000), scaled(100_000)]) {
+      for (const prompt of ["Ask", "Sleep"]) await submit(stack, (total - waiting) / 2, { prompt, tools });
+      const ms = await timed(() => drained(stack));
+      if (waiting > 0)
+        report("Tasks that start and suspend", `${(((total - waiting) / ms) * 1000).toFixed(0)} a second`);
+      waiting = total;
+      await reportIdle(stack, `Idle, with ${total} tasks paused or asleep`);
+    }
+  });
 
 await withStack({ setup: "embedded" }, async (stack) => {
   const times = [];
