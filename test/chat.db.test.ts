@@ -96,7 +96,8 @@ test("a background task's question and result reach the chat once each, although
   const { data: tasks } = await stack.client.tasks.list();
   expect(tasks).toMatchObject([{ status: "completed", session_id, parent_id: null }]);
   const result = { type: "task_result", task_id: tasks[0].id, status: "completed", tool_calls: 1, tokens_used: 220 };
-  expect(messages.at(-2).metadata).toMatchObject(result);
+  // The turn that passed on the answer may end before or after the task does.
+  expect(messages.findLast(({ role }) => role === "system").metadata).toMatchObject(result);
   const [first, again] = stack.model.requests.filter((request) =>
     lastOf(request).content.includes('status="completed"'),
   );
