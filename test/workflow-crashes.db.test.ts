@@ -59,7 +59,8 @@ test("after kill -9, only idempotent calls run again, and no second child is mad
     tool: "send",
     question: expect.stringContaining('"pay" is unknown'),
   });
-  expect((await stack.request("POST", `/v1/tasks/${id}/resume`, {})).status).toBe(400);
+  // The task is not paused for a moment when a child's ending wakes it.
+  await until(async () => (await stack.request("POST", `/v1/tasks/${id}/resume`, {})).status === 400);
   await until(async () => (await stack.request("POST", `/v1/tasks/${id}/resume`, { action: "skip" })).status === 200);
 
   const { status, output } = await stack.client.tasks.wait(id);
