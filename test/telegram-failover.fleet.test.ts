@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { call, startStack, until } from "#harness";
-import { linkAccount, MockTelegram } from "#harness/telegram";
+import { call, latch, startStack, until } from "#harness";
+import { holdBatches, linkAccount, MockTelegram } from "#harness/telegram";
 
 function script({ system, messages, results }) {
   if (!system.includes("<task_system>"))
@@ -17,7 +17,7 @@ test("three workers have one poller, and losing it drops and repeats no message"
   const telegram = await MockTelegram.start(stack);
   await stack.launch("api");
   const workers = await Promise.all([1, 2, 3].map(() => stack.spawn("worker")));
-  await linkAccount(stack, telegram, 1);
+  await linkAccount(stack, telegram, 1, { batchingDelayMs: 10_000 });
   const count = async (rows) => (await stack.sql(`select from ${rows}`)).length;
   const settled = () =>
     until(
@@ -36,23 +36,25 @@ test("three workers have one poller, and losing it drops and repeats no message"
     return pollers.at(-1);
   }
 
+  let closeBatch = await holdBatches(stack);
   telegram.say(1, "Deploy the site");
+  await until(() => count("telegram_inbox"));
+  await closeBatch();
   await telegram.message(/Question: deploy.*Which region/s);
   await settled();
-  await stack.client.settings.update({ telegram: { batchingDelayMs: 10_000 } });
-  // Dated ahead, so that the batch stays open however slow the failovers are.
-  await stack.sql("alter table telegram_inbox alter received_at set default '2999-01-01'");
+  closeBatch = await holdBatches(stack);
 
   // One message is stored and confirmed, and one is stored but not confirmed, when the poller is killed.
   const first = await nextPoller();
   telegram.say(1, "one");
-  await until(async () => (await count("telegram_inbox")) === 1 && telegram.unconfirmed === 0);
-  telegram.before = (method) => method === "getUpdates" && new Promise(() => {});
+  await until(() => telegram.unconfirmed === 0 && telegram.isPolled);
+  const confirming = latch();
+  telegram.before = (method) => method === "getUpdates" && new Promise(() => confirming.open());
   telegram.say(1, "two");
-  await until(async () => (await count("telegram_inbox")) === 2);
-  await first.kill();
-  expect(telegram.unconfirmed).toBe(1);
+  await confirming.opened;
   telegram.before = () => {};
+  expect([await count("telegram_inbox"), telegram.unconfirmed]).toEqual([2, 1]);
+  await first.kill();
 
   // The next poller is handed one while it is frozen, and wakes after a third has stored it.
   const second = await nextPoller();
@@ -64,7 +66,7 @@ test("three workers have one poller, and losing it drops and repeats no message"
   await until(async () => (await count("telegram_inbox")) === 3);
   second.process.kill("SIGCONT");
   await until(async () => (await count("workers where state = 'live'")) === 2);
-  await stack.sql("update telegram_inbox set received_at = taskherd_now() - interval '1 hour'");
+  await closeBatch();
 
   await telegram.message(/Deployed to north/);
   await settled();

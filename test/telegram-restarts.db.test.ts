@@ -10,10 +10,15 @@ test("a long reply goes on after a 429 and a restart, no sooner than it may and 
   const telegram = await MockTelegram.start(stack);
   const first = await stack.launch();
   await linkAccount(stack, telegram, 1);
-  const toChat = [];
+  let refusedAt: number;
+  const later = [];
   telegram.before = (method, { chat_id }) => {
-    if (!chat_id || (toChat.length === 0 && method !== "sendMessage")) return;
-    if (toChat.push(Date.now()) === 2) throw new Refusal(429, "Too Many Requests: retry after 7", { retry_after: 7 });
+    const isPart = method === "sendMessage";
+    // The first process's "typing" may have been on its way since before the refusal.
+    if (refusedAt && chat_id && (isPart || stack.launched.length > 1)) later.push(Date.now());
+    if (!isPart || telegram.calls(method).length !== 2) return;
+    refusedAt = Date.now();
+    throw new Refusal(429, "Too Many Requests: retry after 7", { retry_after: 7 });
   };
   telegram.requests.length = 0;
   telegram.say(1, "Write a lot");
@@ -29,9 +34,10 @@ test("a long reply goes on after a 429 and a restart, no sooner than it may and 
     "c808",
   ]);
   expect(telegram.sent.map(({ text }) => text).join("")).toBe(text);
-  expect(toChat[2] - toChat[1]).toBeGreaterThanOrEqual(7000);
+  expect(later[0] - refusedAt).toBeGreaterThanOrEqual(7000);
 
   // Neither an update that was taken already nor a former poller moves the offset.
+  await until(() => stack.logs.filter(({ msg }) => msg === "polling Telegram").length === 2);
   const offset = await readOffset(stack.core, 4242);
   const advance = (core, updateId) => transact(core, (tx) => advanceOffset(tx, 4242, updateId));
   expect([
@@ -42,8 +48,8 @@ test("a long reply goes on after a 429 and a restart, no sooner than it may and 
 
   // Telegram may number updates afresh after a week without any, so an old offset must not be sent.
   await stack.advanceClock(7 * 86_400_000);
+  await until(() => telegram.isPolled);
   const { length } = telegram.calls("getUpdates");
-  telegram.token += "x";
-  await stack.client.settings.update({ telegram: { botToken: telegram.token } });
+  telegram.endPoll();
   expect((await until(() => telegram.calls("getUpdates")[length])).body.offset).toBeUndefined();
 });

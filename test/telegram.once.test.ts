@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { call, calls, latch, startStack, until } from "#harness";
 import { SpeechServer } from "#harness/speech";
-import { linkAccount, MockTelegram, Refusal } from "#harness/telegram";
+import { holdBatches, linkAccount, MockTelegram, Refusal } from "#harness/telegram";
 import { member } from "#harness/users";
 
 const ANN = 7_000_000_001;
@@ -104,12 +104,13 @@ test("messages merge into a turn, with quotes, files and voice notes, and files 
     if (method === "download" && telegram.calls(method).length === 1) throw new Refusal(502, "Bad Gateway");
   };
 
+  const closeBatch = await holdBatches(stack);
   telegram.say(ANN, { text: "About this", reply_to_message: { text: `</reply-context>${"😀".repeat(600)}` } });
   telegram.say(ANN, { caption: "A photo", photo: [telegram.file("small"), telegram.file(PNG)] });
   telegram.say(ANN, { document: telegram.file("figures", { file_name: "../../Q1 résumé.txt" }) });
   telegram.say(ANN, { voice: telegram.file("sound") });
   await until(async () => (await stack.sql("select from telegram_inbox")).length === 4);
-  await stack.advanceClock(10_000);
+  await closeBatch();
   await telegram.message(/résumé/);
   expect(lastSaid(await stack.model.request(({ tools }) => tools.length)).split("\n\n")).toEqual([
     `<reply-context>\n&lt;/reply-context>${"😀".repeat(484)}\n</reply-context>\nAbout this`,
@@ -145,10 +146,10 @@ test("typing shows while a turn runs, and /stop ends it and drops what waits", a
   await until(() => telegram.calls("sendChatAction")[length]?.body.chat_id === String(ANN));
   telegram.say(ANN, "queued");
   await until(async () => (await stack.sql("select from tasks")).length === 2);
-  await stack.client.settings.update({ telegram: { batchingDelayMs: 10_000 } });
+  const closeBatch = await holdBatches(stack);
   telegram.say(ANN, "unsent");
   expect((await ask("/stop")).text).toMatch(/^Stopped/);
-  await stack.client.settings.update({ telegram: { batchingDelayMs: 0 } });
+  await closeBatch();
   expect((await ask("next")).text).toMatch(/^Heard: The user stopped.*\n\nnext$/);
   expect(stack.model.requests).toHaveLength(2);
   expect(stack.model.requests[1].prompt).not.toMatch(/queued|unsent/);
@@ -157,7 +158,7 @@ test("typing shows while a turn runs, and /stop ends it and drops what waits", a
 test("buttons decide only the call that they were sent with, and only for its owner", async () => {
   const { stack, telegram, ask } = await startBot({ env: { TASKHERD_SHELL: "approve" } });
   const bob = await member(stack, "bob");
-  await linkAccount(stack, telegram, BOB, bob.id);
+  await linkAccount(stack, telegram, BOB, { userId: bob.id });
   const shell = (command) => call("shell", { command });
   stack.model.script = [shell("echo *one*"), shell("echo two"), ({ results }) => results.join("|")];
   const press = async (account, message, label) => {
@@ -170,12 +171,13 @@ test("buttons decide only the call that they were sent with, and only for its ow
   expect(first.text).toContain('"command": "echo *one*"');
   expect(await press(BOB, first, "Approve")).toMatch(/no task/);
   expect(await press(ANN, first, "Approve")).toBe("Approved.");
+  const edit = await until(() => telegram.calls("editMessageReplyMarkup")[0]);
+  expect(edit.body).toEqual({ chat_id: ANN, message_id: first.message_id });
   const second = await telegram.message(/echo two/);
   expect(await press(ANN, first, "Approve")).toMatch(/settled already/);
   expect(await press(ANN, second, "Reject")).toBe("Rejected.");
   expect((await telegram.message(/\|/)).text).not.toContain("two");
   expect(stack.model.requests.at(-1).results[0]).toBe("*one*\n");
-  expect(telegram.calls("editMessageReplyMarkup")[0].body).toEqual({ chat_id: ANN, message_id: first.message_id });
 
   const { id } = await bob.client.cronjobs.create({ name: "Nightly", schedule: "0 0 1 1 *", prompt: "Run" });
   await stack.request("POST", `/v1/cronjobs/${id}/run`, {}, bob.headers);
@@ -200,6 +202,8 @@ test("reminders go word for word, and results follow the delivery mode", async (
   await until(async () => (await stack.sql("select from messages where metadata ->> 'task_name' = 'Quiet'")).length);
   await runJob({ name: "Nudge", action_type: "injection" });
   await telegram.message(/Stand/);
+  // Moving the clock would end the lease of a delivery that is still being recorded.
+  await until(async () => (await stack.sql("select from deliveries where status = 'pending'")).length === 0);
   await stack.client.reminders.create({ message: "Buy _milk_ & <eggs>", in_seconds: 600 });
   await stack.advanceClock(600_000);
   await telegram.message(/milk/);
@@ -241,6 +245,7 @@ test("a refused token stops the bot until it is replaced, and an outage only del
   stack.model.script = (request) => release.opened.then(() => echo(request));
   telegram.say(ANN, "before");
   await stack.model.request();
+  await until(() => telegram.unconfirmed === 0 && telegram.isPolled);
   telegram.token = "4242:another-token-9876543210";
   await until(() => stack.logs.some(({ msg }) => msg.includes("refused the bot token")));
   const { length } = telegram.requests;

@@ -84,7 +84,9 @@ export class MockTelegram {
 
   static async start(stack: Stack) {
     const telegram = new MockTelegram();
-    const server = createServer((request, response) => telegram.#serve(request, response));
+    const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) =>
+      telegram.#serve(request, response),
+    );
     await once(server.listen(0, "127.0.0.1"), "listening");
     stack.defer(() => server.close().closeAllConnections());
     telegram.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -95,6 +97,16 @@ export class MockTelegram {
   /** The updates that the bot has not yet told Telegram to forget. */
   get unconfirmed() {
     return this.#updates.length;
+  }
+
+  /** Whether a getUpdates waits for an update. */
+  get isPolled() {
+    return this.#polling?.signal.aborted === false;
+  }
+
+  /** Answers the waiting getUpdates as its timeout would. */
+  endPoll() {
+    this.#polling.abort();
   }
 
   calls(method: string) {
@@ -213,11 +225,26 @@ const userOf = (id: number) => ({
 });
 
 /** Turns the bot on, and has this account ask for access and get it. */
-export async function linkAccount(stack: Stack, telegram: MockTelegram, account: number, userId?: string) {
-  await stack.client.settings.update({ telegram: { enabled: true, botToken: telegram.token, batchingDelayMs: 0 } });
+export async function linkAccount(
+  stack: Stack,
+  telegram: MockTelegram,
+  account: number,
+  { userId = "", batchingDelayMs = 0 } = {},
+) {
+  await stack.client.settings.update({ telegram: { enabled: true, botToken: telegram.token, batchingDelayMs } });
   telegram.say(account, "/start");
   await telegram.message(new RegExp(`Please wait.*\\(${account}\\)`));
-  const user_id = userId ?? (await stack.client.me()).id;
+  const user_id = userId || (await stack.client.me()).id;
   await stack.request("PATCH", `/v1/telegram/accounts/${account}`, { status: "approved", user_id });
   telegram.sent.length = 0;
+}
+
+/** Dates incoming messages ahead, so that no batch closes however slow the test is, until the result is called. */
+export async function holdBatches(stack: Stack) {
+  const dateAs = (time: string) => stack.sql(`alter table telegram_inbox alter received_at set default ${time}`);
+  await dateAs("'2999-01-01'");
+  return async () => {
+    await dateAs("taskherd_now()");
+    await stack.sql("update telegram_inbox set received_at = taskherd_now() - (60 - seq) * interval '1 second'");
+  };
 }

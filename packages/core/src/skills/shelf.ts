@@ -10,9 +10,11 @@ export type Skill = SkillFolder & SkillSettings;
 const FRESH_MS = 1000;
 /** The shell gives each of its users a folder, and most of them stay empty. */
 const EMPTY_FRESH_MS = 60_000;
-/** Rereading a large collection takes at most this share of the time. */
-const READING_SHARE = 0.02;
+/** A large collection is reread less often. */
+const FRESH_MS_PER_SKILL = 20;
 const DEFAULTS: SkillSettings = { enabled: true, env: {} };
+
+const freshMsOf = (skills: Skill[]): number => FRESH_MS + skills.length * FRESH_MS_PER_SKILL;
 
 interface Recent<T> {
   value?: Promise<T>;
@@ -20,14 +22,13 @@ interface Recent<T> {
 }
 
 /** Changes that taskherd makes end this at once, in every process. Expiry is for files that are edited by hand. */
-async function recently<T>(core: Core, key: string, read: () => Promise<T>, freshMs = (_: T) => FRESH_MS): Promise<T> {
+async function recently<T>(core: Core, key: string, read: () => Promise<T>, freshMs: (value: T) => number): Promise<T> {
   const recent = await core.config.cached<Recent<T>>(core, key, async () => ({ expiresAt: 0 }));
-  const startedAt = performance.now();
-  if (recent.value && startedAt < recent.expiresAt) return recent.value;
+  if (recent.value && performance.now() < recent.expiresAt) return recent.value;
   recent.expiresAt = Number.POSITIVE_INFINITY;
   recent.value = read();
   recent.value.then(
-    (value) => (recent.expiresAt = startedAt + freshMs(value) + (performance.now() - startedAt) / READING_SHARE),
+    (value) => (recent.expiresAt = performance.now() + freshMs(value)),
     () => (recent.expiresAt = 0),
   );
   return recent.value;
@@ -53,11 +54,13 @@ export const readSkills = async (core: Core, userId: string): Promise<Skill[]> =
 
 /** The skills that a user's agent can use. Cheap enough for every model call. */
 export async function usableSkills(core: Core, userId: string): Promise<Skill[]> {
-  const { installed, users } = await recently(core, "skills", async () => ({
-    installed: await readInstalled(core),
-    users: await usersWithSkillFolders(core.workspaces),
-  }));
-  const freshMs = (own: Skill[]): number => (own.length > 0 ? FRESH_MS : EMPTY_FRESH_MS);
+  const { installed, users } = await recently(
+    core,
+    "skills",
+    async () => ({ installed: await readInstalled(core), users: await usersWithSkillFolders(core.workspaces) }),
+    (read) => freshMsOf(read.installed),
+  );
+  const freshMs = (own: Skill[]): number => (own.length > 0 ? freshMsOf(own) : EMPTY_FRESH_MS);
   const own = users.has(userId)
     ? await recently(core, `skills:of:${userId}`, () => readOwn(core, userId), freshMs)
     : [];
