@@ -68,8 +68,14 @@ test("events stream live, close when the task ends, and go on from Last-Event-ID
   }
   const stored = await stack.events(id);
   expect(seen.filter(({ seq }) => seq)).toEqual(stored);
-  expect(seen.filter(({ type }) => type === "model.delta").map(({ data }) => data.text)).toEqual(["do", "ne"]);
-  expect(seen.map(({ type, data }) => `${type} ${data.name}`)).toContain("tool.started list_files");
+  expect(seen.slice(-6)).toMatchObject([
+    { type: "tool.started", data: { name: "list_files" } },
+    { type: "tool.finished" },
+    { type: "model.delta", data: { text: "do" } },
+    { type: "model.delta", data: { text: "ne" } },
+    { type: "model.replied" },
+    { type: "task.completed" },
+  ]);
 
   const from = (seq) =>
     stack.request("GET", `/v1/tasks/${id}/events`, undefined, {

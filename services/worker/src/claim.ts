@@ -118,10 +118,10 @@ export class Claim implements Host {
     return !signal.aborted;
   }
 
-  /** Shows an event that is not stored to whoever watches the task. */
+  /** Shows an event that is not stored to whoever watches the task, and says which entry it follows. */
   showLive(type: string, data: JsonObject): void {
     if (this.core.hints.isHeard(this.task.id))
-      this.core.hints.send(this.task.id, seal({ type, data }, this.run.secrets));
+      this.core.hints.send(this.task.id, { ...seal({ type, data }, this.run.secrets), after: this.#seq });
   }
 
   async perform(effect: ModelEffect | ActionEffect, earlier: readonly Entry[]): Promise<Entry | undefined> {

@@ -52,7 +52,13 @@ function follow({ core, watcher, closing }: Services, reply: FastifyReply, id: s
   let seq = after;
   let reading = false;
   let stale = false;
-  const held: Parameters<EventStream["send"]>[0][] = [];
+  /** Live events that follow an entry which has not been sent yet. */
+  const held: { after: number; event: Parameters<EventStream["send"]>[0] }[] = [];
+
+  function sendHeld(): void {
+    const early = held.findIndex(({ after }) => after > seq);
+    for (const { event } of held.splice(0, early < 0 ? held.length : early)) stream.send(event);
+  }
 
   async function catchUp(): Promise<void> {
     stale = true;
@@ -60,26 +66,28 @@ function follow({ core, watcher, closing }: Services, reply: FastifyReply, id: s
     reading = true;
     while (stale && stream.isOpen) {
       stale = false;
-      const live = held.splice(0);
       const events = await readEvents(core, id, seq, STREAM_PAGE);
-      for (const event of [...live, ...events]) stream.send(event);
+      for (const event of events) {
+        stream.send(event);
+        seq = event.seq;
+        sendHeld();
+      }
       const last = events.at(-1);
-      seq = last?.seq ?? seq;
       // A fork's journal holds the ending of the task that it goes on from, so only the row can tell.
       if (events.length === STREAM_PAGE) stale = true;
       if ((!last || ENDING.test(last.type)) && (await isOverAt(core, id, seq))) stream.close();
       await stream.drained();
     }
     reading = false;
-    for (const event of held.splice(0)) stream.send(event);
   }
 
   const look = (): void => void catchUp().catch(() => stream.close());
   const unwatch = watcher.watch(id, (hint) => {
     if (!hint) return look();
     const event = { type: hint.type, at: new Date().toISOString(), data: hint.data };
-    if (reading) held.push(event);
-    else stream.send(event);
+    held.push({ after: hint.after as number, event });
+    sendHeld();
+    if (held.length > 0) look();
   });
   const stream = new EventStream(reply, closing, unwatch);
   look();
