@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { EVERYONE } from "@taskherd/core/db/hints";
+import { MODEL_PAUSED } from "@taskherd/core/providers/pauses";
 import { expect, test } from "vitest";
 import { call, latch, startApp, until } from "#harness";
 import { member } from "#harness/users";
@@ -15,8 +17,8 @@ async function startFleet(options = {}) {
     count,
     busy: () => stack.launched.reduce((sum, { worker }) => sum + worker.slots().busy, 0),
     has: (n, status) => until(async () => (await count(status)) === n),
-    batch: async (n, input = GO) =>
-      (await stack.request("POST", "/v1/tasks/batch", { tasks: Array(n).fill(input) })).body.data,
+    batch: (n, input = GO) =>
+      stack.client.tasks.createMany(Array.from({ length: n }, (_, index) => ({ ...input, prompt: `Go ${index}` }))),
     async limit(limits) {
       await stack.client.providers.update("openai", limits);
       await Promise.all(stack.launched.map(({ core }) => core.config.refresh()));
@@ -44,7 +46,8 @@ test("a rate holds across workers, its line holds no slot, and users take turns 
   // A slow machine can only make this longer.
   expect(performance.now() - startedAt).toBeGreaterThan(59 * 50);
   expect(stack.model.requests).toHaveLength(61);
-  expect(stack.model.requests.findIndex(({ prompt }) => prompt.includes("Ada's"))).toBeLessThan(30);
+  // She is among the first 16 to wake, and only those in the fleet's other 29 slots can overtake her.
+  expect(stack.model.requests.findIndex(({ prompt }) => prompt.includes("Ada's"))).toBeLessThanOrEqual(16 + 29);
 });
 
 test("max_concurrency holds across workers, and a cancelled call gives up its place", async () => {
@@ -60,13 +63,16 @@ test("max_concurrency holds across workers, and a cancelled call gives up its pl
     },
   });
   await stack.limit({ max_concurrency: 3 });
-  await stack.batch(60, { prompt: "Go", tools: ["list_files"] });
+  const tasks = await stack.batch(60, { ...GO, tools: ["list_files"] });
+  await stack.model.request(2);
   await stack.has(57, "waiting");
   expect(stack.model.requests).toHaveLength(3);
-  const [first] = (await stack.client.tasks.list({ status: "running", order: "oldest" })).data;
-  await stack.client.tasks.cancel(first.id);
+  const calling = tasks[/Go (\d+)/.exec(stack.model.requests[0].prompt)[1]];
+  await stack.client.tasks.cancel(calling.id);
   await stack.model.request(3);
-  most = 0;
+  // The server may see the next call before it sees the cancelled one hang up.
+  await until(() => open === 3);
+  most = open;
   answer.open();
   await stack.has(59, "completed");
   expect(most).toBe(3);
@@ -77,8 +83,20 @@ test("a 429 holds back every worker until its time, and a cancel ends the wait",
     env: { TASKHERD_CONCURRENCY: "2" },
     script: { status: 429, headers: { "retry-after": "300" } },
   });
+  const heard = stack.launched.map(({ core }) => {
+    const types = new Set();
+    core.hints.on(EVERYONE, ({ type }) => types.add(type));
+    return types;
+  });
+  const allHeard = (type) => heard.every((types) => types.has(type));
+  // A worker that has only just started may not be listening yet.
+  await until(() => {
+    stack.core.hints.send(EVERYONE, { type: "probe" });
+    return allHeard("probe");
+  });
   const first = await stack.client.tasks.create(GO);
   await stack.has(1, "waiting");
+  await until(() => allHeard(MODEL_PAUSED));
   stack.model.script = "done";
   await stack.batch(30);
   await stack.has(31, "waiting");

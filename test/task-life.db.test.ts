@@ -240,3 +240,19 @@ test("higher priorities go first, and one user's backlog does not hold up anothe
     "low",
   ]);
 });
+
+test("started tasks go on in the order in which they woke, whatever their age", async () => {
+  const stack = await startApp({
+    env: { TASKHERD_CONCURRENCY: "1" },
+    script: [call("ask_user", { question: "Well?" }), "done"],
+  });
+  const { tasks, queues } = stack.client;
+  const [older, newer] = [await tasks.run({ prompt: "go" }), await tasks.run({ prompt: "go" })];
+  await queues.pause("default");
+  await tasks.resume(newer.id, { message: "newer" });
+  await stack.advanceClock(1);
+  await tasks.resume(older.id, { message: "older" });
+  await queues.resume("default");
+  await Promise.all([older, newer].map(({ id }) => tasks.wait(id)));
+  expect(stack.model.requests.flatMap(({ results }) => results)).toEqual(["newer", "older"]);
+});

@@ -12,12 +12,15 @@ export const WAKE_CHORE = "wake-tasks";
 const COLUMNS = `status, epoch, seq, worker_id, claimed_at, losses, inbox, waits, gate, wake_at, pending, waiting_on,
   running_ms, result, output, error_code, error_message, updated_at, finished_at, permits`;
 
+/** Below zero, so that started tasks go first, and rising, so that they go in the order in which they woke. */
+const CONTINUING_TURN = `(extract(epoch from taskherd_now()) * 1000)::bigint - ${Number.MAX_SAFE_INTEGER}`;
+
 const SAVE = statement(
   "save_tasks",
   `with saved as (
     update tasks t set (${COLUMNS}, turn) = (${COLUMNS.replace(/\w+/g, "r.$&")}, case
       when r.status <> 'queued' or t.status = 'queued' then t.turn
-      when t.started_at is not null then -1
+      when t.started_at is not null then ${CONTINUING_TURN}
       else taskherd_next_turn(t.user_id, t.queue, t.priority) + r.place end)
     from (
       select *, row_number() over (partition by user_id, status order by id) - 1 as place
