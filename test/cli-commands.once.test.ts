@@ -1,7 +1,10 @@
 import { createServer } from "node:http";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { startApp, startStack } from "#harness";
 import { cli, cliJson } from "#harness/cli";
+
+// Each test starts some twenty processes, one after another.
+vi.setConfig({ testTimeout: 240_000 });
 
 const jsonl = (tasks: unknown[]) => tasks.map((task) => `${JSON.stringify(task)}\n`).join("");
 
@@ -45,7 +48,9 @@ test("a JSONL file is checked whole, queued once under its key, and reported in 
     code: 2,
     stderr: expect.stringContaining("Cancel 1,100 tasks? Add --force"),
   });
-  expect((await cli(stack, ["tasks", "delete", "--force"])).code).toBe(2);
+  // As a script's empty variable gives them.
+  for (const blank of [[], [""], ["--search", ""]])
+    expect((await cli(stack, ["tasks", "cancel", "--force", ...blank])).code).toBe(2);
   expect(await cliJson(stack, [...cancel, "--dry-run", "--force"])).toEqual([{ count: 1100, dry_run: true }]);
   expect(await cliJson(stack, [...cancel, "--force"])).toEqual([{ count: 1100, dry_run: false }]);
   expect(
@@ -74,6 +79,12 @@ test("one task is created, steered, forked and deleted, and errors are JSON too"
 test("cronjobs, reminders and chat", async () => {
   const stack = await startApp({ script: "Good morning" });
   const json = async (...args) => (await cliJson(stack, args))[0];
+  // Before the cronjob runs, since its result joins the conversation.
+  const first = await json("chat", "Hello");
+  expect((await cli(stack, ["chat", "--new"], { stdin: "Hello again" })).stdout).toBe("Good morning\n");
+  expect((await cli(stack, ["chat", "--history"])).stdout).toMatch(/^user> Hello again\nassistant> Good morning\n/);
+  expect((await cli(stack, ["chat", "--history", "--session", first.session_id])).stdout).toContain("user> Hello\n");
+
   const job = await json(
     "cronjobs",
     "create",
@@ -105,11 +116,6 @@ test("cronjobs, reminders and chat", async () => {
   expect(moved.at).toBe("2099-01-31T00:00:00.000Z");
   await json("reminders", "cancel", reminder.id);
   expect((await cli(stack, ["reminders", "list"])).stdout).toMatch(/cancelled.*Oven/);
-
-  const first = await json("chat", "Hello");
-  expect((await cli(stack, ["chat", "--new"], { stdin: "Hello again" })).stdout).toBe("Good morning\n");
-  expect((await cli(stack, ["chat", "--history"])).stdout).toMatch(/^user> Hello again\nassistant> Good morning\n/);
-  expect((await cli(stack, ["chat", "--history", "--session", first.session_id])).stdout).toContain("user> Hello\n");
 });
 
 test("users, keys, settings and secrets", async () => {

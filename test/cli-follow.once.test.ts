@@ -1,8 +1,11 @@
 import { action } from "taskherd";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
-import { call, startApp, until } from "#harness";
+import { call, latch, startApp } from "#harness";
 import { cli, cliJson, hasTerminal, inTerminal } from "#harness/cli";
+
+// A test starts up to a dozen processes, one after another.
+vi.setConfig({ testTimeout: 240_000 });
 
 const NASTY = "a\x1b[2J\x1b]0;title\x07\x9b31m\rb";
 const CONTROL = /(?!\n)\p{Cc}/u;
@@ -127,6 +130,35 @@ test.skipIf(!hasTerminal)(
   },
 );
 
+test.skipIf(!hasTerminal)("a workflow's question stays open while another branch wakes it", async () => {
+  const [began, mayEnd] = [latch(), latch()];
+  const handler = () => {
+    began.open();
+    return mayEnd.opened;
+  };
+  const stack = await startApp({
+    actions: [action({ name: "hold", description: "Holds", schema: z.object({}), handler })],
+  });
+  const flow = `name: two
+config: { interrupt_before: [ask] }
+nodes:
+  - { name: ask }
+  - { name: nap, steps: [{ uses: sleep, with: { seconds: 3600 } }, { uses: hold }] }
+  - { name: join, fan_in: true }
+edges:
+  - { from: __start__, to: ask, type: parallel, fan_in: join }
+  - { from: __start__, to: nap, type: parallel, fan_in: join }
+`;
+  const run = inTerminal(stack, ["run", stack.file("two.yaml", flow)]);
+  await run.waitFor(/Go on\?/);
+  await stack.advanceClock(3_600_000);
+  await began.opened;
+  await run.type(/Go on\?/, "y\r");
+  await run.waitFor(/y\r/);
+  mayEnd.open();
+  expect(await run.exited).toBe(0);
+});
+
 test.skipIf(!hasTerminal)("a terminal gets a conversation, a progress bar and a hidden prompt", async () => {
   const stack = await startApp({ script: ["First reply", () => undefined] });
   const chat = inTerminal(stack, ["chat"]);
@@ -135,7 +167,7 @@ test.skipIf(!hasTerminal)("a terminal gets a conversation, a progress bar and a 
   expect(stack.model.requests[0].prompt).toContain("Hello\nfrom a\npaste");
   await stack.client.reminders.create({ message: "Oven", in_seconds: 0.1 });
   await chat.type(/Oven.*you> /s, "Take your time\r");
-  await until(() => stack.model.requests.length === 2);
+  await stack.model.request(1);
   await chat.type(/working/, "\x03");
   await chat.type(/cancelled.*you> /s, "\x04");
   expect(await chat.exited).toBe(0);

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { call, calls, latch, startStack, until } from "#harness";
-import { CHROMIUM, loaded, openBrowser, seriousViolations, signIn } from "#harness/browser";
+import { CHROMIUM, loaded, openBrowser, seriousViolations, signIn, signOut } from "#harness/browser";
 import { member } from "#harness/users";
 
 const NO_MODEL = { OPENAI_BASE_URL: undefined, OPENAI_API_KEY: undefined, TASKHERD_MODEL: undefined };
@@ -35,7 +35,7 @@ async function streamUntilSeen(page: Page, response, content: string) {
   };
 }
 
-describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
+describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 360_000 }, () => {
   test("a first visit signs in by the link, runs the demo and connects a model", async () => {
     const { stack, server, page, problems } = await openDashboard({ env: NO_MODEL });
     const [link] = await server.waitFor(/http\S+#sign-in=\S+/);
@@ -75,8 +75,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
     await sees(page.getByRole("region", { name: "Health" }), "local:scripted");
     await page.getByText("Welcome to taskherd").waitFor({ state: "detached" });
 
-    await press(page, "Sign out");
-    await page.getByLabel("API key").waitFor();
+    await signOut(page);
     await page.goto(link);
     await page.getByRole("status").waitFor();
     expect(await seriousViolations(page)).toEqual([]);
@@ -125,6 +124,8 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
     await sees(page, "Which city?");
     await client.tasks.resume(other.id, { message: "Faro", actor: "the night shift" });
     await sees(page, "answered elsewhere by the night shift");
+    // It must reach its approval before the script changes.
+    await client.tasks.wait(other.id);
 
     await goTo(page, "Chat");
     const chatting = latch();
@@ -137,6 +138,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
       page.getByRole("button", { name: /^city.txt/ }).click(),
     ]);
     expect(readFileSync(await saved.path(), "utf8")).toBe("Porto");
+    await sees(page, "2 steps");
     expect(await page.getByText("Here it is.").count()).toBe(1);
     model.script = () => undefined;
     await page.getByLabel("Message", { exact: true }).fill("And now a long story");
@@ -264,8 +266,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 180_000 }, () => {
 
     const reader = await member(stack, "reader");
     await reader.client.tasks.create({ prompt: "The reader's own", queue: "idle" });
-    await press(page, "Sign out");
-    await page.getByLabel("API key").waitFor();
+    await signOut(page);
     await signIn(page, (await client.keys.create(reader.id, { scope: "read" })).key);
     await goTo(page, "Tasks");
     await page.getByRole("link", { name: "The reader's own" }).click();

@@ -13,7 +13,11 @@ export async function openBrowser(stack: Stack) {
     baseURL: stack.url,
     viewport: { width: 1360, height: 860 },
     timezoneId: "UTC",
+    locale: "en-US",
+    // Or axe would judge a colour in mid-transition as it is at that instant.
+    reducedMotion: "reduce",
   });
+  context.setDefaultTimeout(90_000);
   const page = await context.newPage();
   const problems: string[] = [];
   await context.route(
@@ -35,13 +39,15 @@ export async function signIn(page: Page, key: string) {
   await page.getByRole("heading", { name: "Overview" }).waitFor();
 }
 
+/** The form shows at once, but the page that stays is the one that loads after it. */
+export const signOut = (page: Page) =>
+  Promise.all([page.waitForEvent("load"), page.getByRole("button", { name: "Sign out" }).click()]);
+
 export const loaded = (page: Page) =>
   page.waitForFunction(() => document.querySelector("h1") && !document.querySelector("[aria-label=Loading]"));
 
 export async function seriousViolations(page: Page) {
   await loaded(page);
-  // A colour in mid-transition would be judged as it is at that instant.
-  await page.waitForFunction(() => !document.getAnimations().some((each) => each instanceof CSSTransition));
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
   return violations

@@ -4,6 +4,7 @@ import { description, version } from "../../../package.json" with { type: "json"
 import { chatCommand } from "./commands/chat.ts";
 import { cronjobCommands } from "./commands/cronjobs.ts";
 import { fleetCommands } from "./commands/fleet.ts";
+import { keyCommands } from "./commands/keys.ts";
 import { operateCommands } from "./commands/operate.ts";
 import { withExamples } from "./commands/options.ts";
 import { reminderCommands } from "./commands/reminders.ts";
@@ -12,7 +13,7 @@ import { secretCommands } from "./commands/secrets.ts";
 import { SERVICES, serviceCommands } from "./commands/services.ts";
 import { settingCommands } from "./commands/settings.ts";
 import { taskCommands } from "./commands/tasks.ts";
-import { keyCommands, userCommands } from "./commands/users.ts";
+import { userCommands } from "./commands/users.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { EXIT, exit, report } from "./exit.ts";
 import { globals } from "./globals.ts";

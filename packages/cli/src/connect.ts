@@ -21,6 +21,7 @@ export function findServer(): Client | undefined {
   const dataDir = dataFolder(variable("TASKHERD_DATA_DIR"));
   const started = textOf(addressFile(dataDir));
   const local = started || `http://127.0.0.1:${variable("PORT") ?? DEFAULT_PORT}`;
+  if (!started && !URL.canParse(local)) throw new UsageError("PORT: expected a whole number up to 65535");
   const given = givenUrl();
   const url = given ?? local;
   // The admin's key goes to no other server than its own.

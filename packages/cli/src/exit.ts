@@ -1,4 +1,4 @@
-import { ConnectionError, ResponseError } from "@taskherd/contract/client";
+import { ConnectionError, InvalidName, ResponseError } from "@taskherd/contract/client";
 import { StartupError } from "@taskherd/core/errors";
 import { globals } from "./globals.ts";
 import { note, printJson } from "./terminal/output.ts";
@@ -20,7 +20,7 @@ export class UsageError extends Error {}
 export class NoServer extends Error {}
 
 function describe(error: unknown): { exitCode: number; code: string; hint?: string } | undefined {
-  if (error instanceof UsageError) return { exitCode: EXIT.usage, code: "usage" };
+  if (error instanceof UsageError || error instanceof InvalidName) return { exitCode: EXIT.usage, code: "usage" };
   if (error instanceof ConnectionError || error instanceof NoServer) {
     const hint = "Run taskherd start, or set TASKHERD_URL and TASKHERD_API_KEY to use a server elsewhere.";
     return { exitCode: EXIT.unreachable, code: "unreachable", hint };

@@ -9,30 +9,35 @@ import type { Shell } from "@taskherd/tools/shell/shell";
 import { localImports } from "@taskherd/tools/workflow/imports";
 import { Workflows } from "@taskherd/tools/workflow/workflows";
 import type { ModuleFlags } from "./commands/options.ts";
-import { UsageError } from "./exit.ts";
+import { EXIT, UsageError } from "./exit.ts";
+import { globals } from "./globals.ts";
 import { readText } from "./read.ts";
+import { print, printJson } from "./terminal/output.ts";
+import { inert, toJson } from "./terminal/text.ts";
 
 const log = { debug(): void {}, info(): void {}, warn: console.error, error: console.error };
 
 /** Prints every problem of every file, and gives the exit code. */
 export async function validate(files: string[], flags: ModuleFlags & { schema?: true }): Promise<number> {
   if (flags.schema) {
-    console.log(JSON.stringify(workflowJsonSchema(), null, 2));
-    return 0;
+    print(toJson(workflowJsonSchema(), globals.json ? undefined : 2));
+    return EXIT.ok;
   }
   if (files.length === 0) throw new UsageError("Name a workflow file, or ask for --schema.");
   const registry = new Registry(log);
   // No tool is called, so none needs a database or a shell.
   registry.add(builtinTools({} as Core, {} as Shell), "built-in");
   await loadModules(registry, { modules: flags.actionsModule, files: flags.actionsFile }, log);
-  let exitCode = 0;
+  let exitCode: number = EXIT.ok;
   for (const file of files) {
     const workflows = new Workflows(registry, localImports(dirname(resolve(file))), log);
     const { problems: problemsWith, imported } = await workflows.load(await readText(file));
     const problems = problemsWith([...registry.published().tools, ...imported].map(({ name }) => name));
-    for (const problem of problems) console.log(`${file}:${describeProblem(problem)}`);
-    if (problems.length > 0) exitCode = 1;
-    else console.log(`${file} is valid.`);
+    const valid = problems.length === 0;
+    if (!valid) exitCode = EXIT.failed;
+    if (globals.json) printJson({ file, valid, problems });
+    else
+      print(inert(valid ? `${file} is valid.` : problems.map((each) => `${file}:${describeProblem(each)}`).join("\n")));
   }
   return exitCode;
 }

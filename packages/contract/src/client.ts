@@ -28,7 +28,7 @@ import type { Budget, BudgetPatch, UsageQuery, UsageRow } from "./usage.ts";
 import type { ApiKey, KeyInput, Me, NewKey, Secret, User, UserInput, UserPatch } from "./users.ts";
 import type { WorkspaceEntry } from "./workspace.ts";
 
-export { ConnectionError, ResponseError } from "./client/errors.ts";
+export { ConnectionError, InvalidName, ResponseError } from "./client/errors.ts";
 export type { CallOptions, CreateOptions, Listing } from "./client/http.ts";
 
 /** In Node, `url` and `apiKey` default to TASKHERD_URL and TASKHERD_API_KEY. */

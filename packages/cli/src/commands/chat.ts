@@ -95,7 +95,7 @@ const textOf = ({ content, files }: Message): string =>
   inert([content, ...files.map(({ name, url_path }) => `[file] ${name}: ${url_path}`)].join("\n").trim());
 
 async function openSession(client: Client): Promise<string | undefined> {
-  return (await client.sessions.list()).data.find(({ source, ended_at }) => source === "web" && !ended_at)?.id;
+  return (await client.sessions.list()).data.find(({ ended_at }) => !ended_at)?.id;
 }
 
 async function endOpenSession(client: Client): Promise<void> {

@@ -7,7 +7,16 @@ import { print, printJson } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";
 import { inert, relative } from "../terminal/text.ts";
 import { commaList, defined, number, seconds, withExamples } from "./options.ts";
-import { confirm, type ListFlags, listCommand, showChange, showFields, showList, withForce } from "./show.ts";
+import {
+  confirm,
+  type ListFlags,
+  listCommand,
+  plainList,
+  showChange,
+  showFields,
+  showList,
+  withForce,
+} from "./show.ts";
 import { fieldsFrom, type TaskFlags, taskFrom, withTaskFields } from "./task-fields.ts";
 
 interface CronjobFlags extends TaskFlags, Pick<CronjobPatch, "schedule" | "timezone" | "overlap"> {
@@ -53,8 +62,12 @@ export function cronjobCommands(program: Command): void {
     'cronjobs preview "0 9 * * 1-5" --timezone Europe/Berlin',
   );
 
-  listCommand(cronjobs, "list cronjobs").action((flags: ListFlags) =>
-    showList(connect().cronjobs.list, flags, COLUMNS, "No cronjobs yet. See: taskherd cronjobs --help"),
+  plainList(
+    cronjobs,
+    "list cronjobs",
+    (client) => client.cronjobs.list,
+    COLUMNS,
+    "No cronjobs yet. See: taskherd cronjobs --help",
   );
 
   cronjobs

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { connect } from "../connect.ts";
 import type { Columns } from "../terminal/table.ts";
 import { duration, relative } from "../terminal/text.ts";
-import { type ListFlags, listCommand, showChange, showList } from "./show.ts";
+import { plainList, showChange } from "./show.ts";
 
 const WORKER_COLUMNS: Columns<Worker> = {
   ID: (worker) => worker.id,
@@ -26,14 +26,16 @@ const QUEUE_COLUMNS: Columns<Queue> = {
 
 export function fleetCommands(program: Command): void {
   const workers = program.command("workers").description("see the workers (admin)");
-  listCommand(workers, "list workers").action((flags: ListFlags) =>
-    showList(connect().workers.list, flags, WORKER_COLUMNS, "No worker is running. Start one: taskherd worker"),
+  plainList(
+    workers,
+    "list workers",
+    (client) => client.workers.list,
+    WORKER_COLUMNS,
+    "No worker is running. Start one: taskherd worker",
   );
 
   const queues = program.command("queues").description("see, pause and resume queues (admin)");
-  listCommand(queues, "list queues").action((flags: ListFlags) =>
-    showList(connect().queues.list, flags, QUEUE_COLUMNS, "No queue has a task or a worker."),
-  );
+  plainList(queues, "list queues", (client) => client.queues.list, QUEUE_COLUMNS, "No queue has a task or a worker.");
   queues
     .command("pause <name>")
     .description("start no further task of a queue")

@@ -7,7 +7,7 @@ import { ask, canAsk } from "../terminal/ask.ts";
 import type { Columns } from "../terminal/table.ts";
 import { relative } from "../terminal/text.ts";
 import { withExamples } from "./options.ts";
-import { confirm, type ListFlags, listCommand, showChange, showList, withForce } from "./show.ts";
+import { confirm, plainList, showChange, withForce } from "./show.ts";
 
 const COLUMNS: Columns<Secret> = { NAME: (secret) => secret.name, CHANGED: (secret) => relative(secret.updated_at) };
 
@@ -25,8 +25,12 @@ export function secretCommands(program: Command): void {
   const secrets = program.command("secrets").description("keep values that tools may use and models never see");
   withExamples(secrets, "secrets set GITHUB_TOKEN", "secrets set GITHUB_TOKEN < token.txt");
 
-  listCommand(secrets, "list the names of your secrets").action((flags: ListFlags) =>
-    showList(connect().secrets.list, flags, COLUMNS, "No secrets yet. Add one: taskherd secrets set NAME"),
+  plainList(
+    secrets,
+    "list the names of your secrets",
+    (client) => client.secrets.list,
+    COLUMNS,
+    "No secrets yet. Add one: taskherd secrets set NAME",
   );
 
   secrets

@@ -1,5 +1,7 @@
+import type { Client } from "@taskherd/contract/client";
 import type { Page, PageQuery } from "@taskherd/contract/common";
 import type { Command } from "commander";
+import { connect } from "../connect.ts";
 import { UsageError } from "../exit.ts";
 import { globals } from "../globals.ts";
 import { canAsk, choose } from "../terminal/ask.ts";
@@ -41,6 +43,17 @@ export async function showList<T>(
     await drained();
   }
   if (!globals.json) note(paint("dim", `There are more: add --all, or --cursor ${inert(cursor)}`));
+}
+
+/** A `list` command that takes no filter. */
+export function plainList<T>(
+  parent: Command,
+  description: string,
+  of: (client: Client) => (query: Partial<PageQuery>) => Promise<Page<T>>,
+  columns: Columns<T>,
+  ifEmpty: string,
+): void {
+  listCommand(parent, description).action((flags: ListFlags) => showList(of(connect()), flags, columns, ifEmpty));
 }
 
 /** An object's fields, one a line, without the empty ones. */

@@ -1,5 +1,5 @@
 import type { TaskFilter } from "@taskherd/contract/tasks";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { commaList, defined, pairs, seconds } from "./options.ts";
 
 export interface FilterFlags extends Pick<TaskFilter, "status" | "kind" | "queue" | "trigger" | "model" | "metadata"> {
@@ -15,10 +15,16 @@ export interface FilterFlags extends Pick<TaskFilter, "status" | "kind" | "queue
 
 const lowerList = (value: string, earlier?: string[]): string[] => commaList(value.toLowerCase(), earlier);
 
+/** A script's empty variable must not turn "delete the matches" into "delete everything". */
+function words(value: string): string {
+  if (!value.trim()) throw new InvalidArgumentError("Expected at least one word.");
+  return value;
+}
+
 export const withFilter = (command: Command): Command =>
   command
     .option("-s, --status <statuses>", "queued, running, paused, waiting, completed, failed, cancelled", lowerList)
-    .option("-q, --search <words>", "words of the name or the prompt")
+    .option("-q, --search <words>", "words of the name or the prompt", words)
     .option("--kind <kinds>", "agent, workflow, chat, extraction (default: the first two)", lowerList)
     .option("--queue <name>", "in this queue")
     .option("--trigger <trigger>", "user, agent or cronjob")

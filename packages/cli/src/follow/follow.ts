@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, ResponseError } from "@taskherd/contract/client";
-import type { Pending, Task, TaskEvent } from "@taskherd/contract/tasks";
+import type { Pending, ResumeInput, Task, TaskEvent } from "@taskherd/contract/tasks";
 import { note, paint } from "../terminal/output.ts";
 import { type AnswerFlags, answerFor } from "./answers.ts";
 import { stepPrinter } from "./steps.ts";
@@ -20,8 +20,9 @@ interface Following extends AnswerFlags {
   show?(event: TaskEvent): void;
 }
 
-const SUBTASK_POLL_MS = 1000;
+const POLL_MS = 1000;
 const CHANGE_OF_STATUS = /^task\.(?!steered)/;
+const WAKING = /^task\.(continued|recovered|released)$/;
 /** The stream outlasts a restart of the server, and so must these reads. */
 export const PATIENT = { retries: 64 };
 
@@ -33,14 +34,15 @@ export async function follow(client: Client, id: string, options: Following): Pr
   const handled = new Set<string>();
   let attending = new AbortController();
   let unanswered: PausedTask | undefined;
+  let openQuestions = 0;
 
   async function attend(until: AbortSignal): Promise<void> {
     for (;;) {
       const task = await client.tasks.get(id, { ...PATIENT, signal: until });
       const paused = await pausedIn(client, task, (each) => !handled.has(pauseKey(each)), until);
-      if (paused) await settle(paused, until);
-      else if (task.waiting_on?.kind === "children") await sleep(SUBTASK_POLL_MS, undefined, { signal: until });
-      else return;
+      await (paused ? settle(paused, until) : sleep(POLL_MS, undefined, { signal: until }));
+      // The task's own next question comes as an event.
+      if (paused?.id === id) return;
     }
   }
 
@@ -49,10 +51,7 @@ export async function follow(client: Client, id: string, options: Following): Pr
     if (!answer) until.throwIfAborted();
     handled.add(pauseKey(paused));
     if (answer) {
-      await client.tasks.resume(paused.id, { ...answer, pending_id: paused.pending.id }).catch((error: unknown) => {
-        if (error instanceof ResponseError && error.status === 409) note("That was already settled elsewhere.");
-        else stop.abort(error);
-      });
+      await deliver(client, paused, answer, paused.id === id ? until : undefined).catch((error) => stop.abort(error));
     } else if (!options.wait) {
       unanswered = paused;
       stop.abort();
@@ -61,9 +60,13 @@ export async function follow(client: Client, id: string, options: Following): Pr
 
   try {
     for await (const event of client.tasks.events(id, { signal, onConnection })) {
-      if (CHANGE_OF_STATUS.test(event.type)) attending.abort();
+      if (event.type === "task.paused") openQuestions++;
+      if (event.type === "task.resumed") openQuestions = Math.max(0, openQuestions - 1);
+      // A workflow that wakes for another branch goes on asking, and does not say so again.
+      const isNews = CHANGE_OF_STATUS.test(event.type) && !(openQuestions > 0 && WAKING.test(event.type));
+      if (isNews) attending.abort();
       show(event);
-      if (event.type !== "task.paused" && event.type !== "task.waiting") continue;
+      if (!isNews || !(openQuestions > 0 || waitsForChildren(event))) continue;
       attending = new AbortController();
       const until = attending.signal;
       attend(until).catch((error: unknown) => until.aborted || stop.abort(error));
@@ -75,6 +78,21 @@ export async function follow(client: Client, id: string, options: Following): Pr
   }
   return { task: await client.tasks.get(id), unanswered };
 }
+
+/** A workflow takes no answer while another branch has it awake, so it is offered again until `settled` says otherwise. */
+async function deliver(client: Client, task: PausedTask, answer: ResumeInput, settled?: AbortSignal): Promise<void> {
+  do {
+    try {
+      return void (await client.tasks.resume(task.id, { ...answer, pending_id: task.pending.id }));
+    } catch (error) {
+      if (!(error instanceof ResponseError && error.status === 409)) throw error;
+    }
+  } while (settled && (await sleep(POLL_MS, true, { signal: settled }).catch(() => false)));
+  note("That was already settled elsewhere.");
+}
+
+const waitsForChildren = ({ type, data }: TaskEvent): boolean =>
+  type === "task.waiting" && (data.waiting_on as Task["waiting_on"])?.kind === "children";
 
 const pauseKey = ({ id, pending }: Task): string => `${id} ${pending?.id}`;
 

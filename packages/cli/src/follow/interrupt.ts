@@ -1,26 +1,13 @@
 import { type Client, ResponseError } from "@taskherd/contract/client";
 import type { Task } from "@taskherd/contract/tasks";
 import { EXIT } from "../exit.ts";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-/** npm passes on a Ctrl-C that the terminal has already delivered. */
-const ECHO_MS = 500;
+import { onSignals } from "../signals.ts";
 
 /** While `work` runs, Ctrl-C aborts its signal, and a second one ends the process. */
-export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const interrupted = new AbortController();
-  let firstAt = 0;
-  const onSignal = (): void => {
-    if (!interrupted.signal.aborted) firstAt = performance.now();
-    else if (performance.now() - firstAt > ECHO_MS) process.exit(EXIT.interrupted);
-    interrupted.abort();
-  };
-  for (const name of SIGNALS) process.on(name, onSignal);
-  try {
-    return await work(interrupted.signal);
-  } finally {
-    for (const name of SIGNALS) process.off(name, onSignal);
-  }
+  const stopListening = onSignals(["SIGINT", "SIGTERM", "SIGHUP"], EXIT.interrupted, () => interrupted.abort());
+  return work(interrupted.signal).finally(stopListening);
 }
 
 /** The task as it ended, be that by this call or just before it. */

@@ -14,6 +14,7 @@ import { keyFiles } from "../local.ts";
 import { readEnvironment } from "../serve/environment.ts";
 import { keyFrom } from "../serve/key-file.ts";
 import { print, printJson } from "../terminal/output.ts";
+import { count } from "../terminal/text.ts";
 import { withBackend } from "./database.ts";
 
 const tell = (value: object, ...lines: (string | false)[]): void =>
@@ -69,7 +70,7 @@ export async function restore(file: string, flags: { overwrite?: boolean; pauseQ
   });
   tell(
     { tasks, unfinished },
-    `Restored ${file}, with ${tasks} tasks.`,
+    `Restored ${file}, with ${count(tasks, "task")}.`,
     unfinished > 0 &&
       `${unfinished} of them go on from the moment of the backup, ${flags.pauseQueues ? "once you resume their queues" : "once a worker starts"}. They do not know what they did after it.`,
   );

@@ -14,7 +14,7 @@ import { keyFiles } from "../local.ts";
 import { readEnvironment } from "../serve/environment.ts";
 import { keyFrom } from "../serve/key-file.ts";
 import { type Launch, launch, type Running } from "../serve/launch.ts";
-import { readableLog } from "../serve/log.ts";
+import { logStrayRejections, readableLog } from "../serve/log.ts";
 import { takeVariables } from "../serve/serve.ts";
 import { note, paint } from "../terminal/output.ts";
 import type { Venue } from "./run.ts";
@@ -35,7 +35,7 @@ export async function openOwnServer(needs: Needs): Promise<Venue> {
   const variables = { ...given, HOST: "127.0.0.1", PORT: "0", TASKHERD_WORKER_PORT: "", TASKHERD_QUEUES: queue };
   const env = readEnvironment(variables);
   const log = await readableLog(given.LOG_LEVEL?.trim() ? env.LOG_LEVEL : "warn", process.stderr);
-  process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
+  logStrayRejections(log);
   // What an action logs must not mix with the result.
   globalThis.console = new Console(process.stderr);
 

@@ -21,3 +21,8 @@ export async function readableLog(level: string, stream: NodeJS.WriteStream): Pr
   });
   return pino({ level }, { write: (line) => print(pretty(line), stream) });
 }
+
+/** One action's forgotten promise must not cut off every other task's calls. */
+export function logStrayRejections(log: Logger): void {
+  process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
+}

@@ -1,14 +1,14 @@
 import { rm, writeFile } from "node:fs/promises";
 import { createSignInCode } from "@taskherd/core/users/sign-in";
 import type { ModuleFlags } from "../commands/options.ts";
+import { EXIT } from "../exit.ts";
 import { addressFile, keyFiles } from "../local.ts";
+import { onSignals } from "../signals.ts";
 import { readEnvironment, type Variables } from "./environment.ts";
 import { launch, type Role, type Running } from "./launch.ts";
-import { openLog } from "./log.ts";
+import { logStrayRejections, openLog } from "./log.ts";
 
 const OWN_SECRETS = ["TASKHERD_ADMIN_KEY", "TASKHERD_ENCRYPTION_KEY", "TASKHERD_ENCRYPTION_KEY_PREVIOUS"];
-/** `npm start` passes on a Ctrl+C that the terminal has already delivered. */
-const ECHO_MS = 500;
 
 /** The environment, whose secrets are removed from the process: whatever an action starts would inherit them. */
 export function takeVariables(): Variables {
@@ -21,12 +21,11 @@ export function takeVariables(): Variables {
 export async function serve(role: Role, { actionsModule: modules, actionsFile: files }: ModuleFlags): Promise<void> {
   const variables = takeVariables();
   const log = await openLog(readEnvironment(variables).LOG_LEVEL);
-  // One action's forgotten promise must not cut off every other task's calls.
-  process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
+  logStrayRejections(log);
 
   const running = await launch({ role, variables, log, modules, files });
   const { url, worker, shell, env } = running;
-  const stopped = untilSignal(() => log.info("Stopping once running tools have ended. Signal again to stop at once."));
+  const stopped = new Promise<void>((resolve) => onSignals(["SIGINT", "SIGTERM"], EXIT.failed, resolve));
   if (url) log.info({ url }, "api ready");
   if (worker) {
     log.info(shell.notice);
@@ -34,21 +33,10 @@ export async function serve(role: Role, { actionsModule: modules, actionsFile: f
   }
   if (role === "start") await welcome(running);
   await stopped;
+  log.info("Stopping once running tools have ended. Signal again to stop at once.");
   if (role === "start") await rm(addressFile(env.TASKHERD_DATA_DIR), { force: true });
   await running.stop();
   log.info("Stopped");
-}
-
-function untilSignal(onFirst: () => void): Promise<void> {
-  let firstAt: number | undefined;
-  return new Promise((resolve) => {
-    const onSignal = (): void => {
-      if (firstAt === undefined) resolve(onFirst());
-      else if (performance.now() - firstAt > ECHO_MS) process.exit(1);
-      firstAt ??= performance.now();
-    };
-    process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
-  });
 }
 
 const quoted = (path: string): string => `'${path.replaceAll("'", "'\\''")}'`;

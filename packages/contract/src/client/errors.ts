@@ -26,6 +26,9 @@ export class ConnectionError extends Error {
   }
 }
 
+/** An id or a name that cannot be part of a URL. Nothing has been sent. */
+export class InvalidName extends TypeError {}
+
 const PASSING_STATUSES = new Set([429, 502, 503, 504]);
 
 /** Whether the same request may succeed later. */

@@ -1,5 +1,5 @@
 import type { ErrorBody, Page } from "../common.ts";
-import { ConnectionError, isPassing, ResponseError } from "./errors.ts";
+import { ConnectionError, InvalidName, isPassing, ResponseError } from "./errors.ts";
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -42,7 +42,7 @@ export const route = (parts: TemplateStringsArray, ...values: string[]): string 
 
 export function pathSegment(value: string): string {
   // URL parsers resolve these even when escaped, which would reach another route.
-  if (/^\.{0,2}$/.test(value)) throw new TypeError(`"${value}" is not a valid id or name`);
+  if (/^\.{0,2}$/.test(value)) throw new InvalidName(`"${value}" is not a valid id or name`);
   return encodeURIComponent(value);
 }
 
