@@ -71,16 +71,21 @@ test("only an approved and linked account is heard, and commands need no model",
   expect((await ask({ poll: {} })).text).toMatch(/cannot read/);
   expect(stack.model.requests).toEqual([]);
 
-  expect(await ask({ text: "/etc/hosts?", chat: group })).toMatchObject({ chat_id: -100, text: "Heard: /etc/hosts?" });
+  expect(await ask({ text: "/etc/hosts?", chat: group })).toMatchObject({ chat_id: ANN, text: "Heard: /etc/hosts?" });
+  expect(await ask({ text: "/tasks", chat: group })).toMatchObject({ chat_id: ANN });
+  expect(telegram.requests.filter(({ body }) => Number(body.chat_id) === group.id)).toEqual([]);
+  await stack.client.settings.update({ telegram: { replyInGroups: true } });
+  expect(await ask({ text: "To all", chat: group })).toMatchObject({ chat_id: group.id, text: "Heard: To all" });
   expect(stack.model.requests).toMatchObject([
-    { body: { model: "other" }, system: expect.stringMatching(/<channel_context>.*group/s) },
+    { body: { model: "other" }, system: expect.not.stringContaining("This is a group") },
+    { system: expect.stringMatching(/<channel_context>.*This is a group/s) },
   ]);
   const web = await stack.request("POST", "/v1/chat", { message: "From the web" });
   await stack.client.tasks.wait(web.body.task_id);
-  expect(stack.model.requests[1].system).not.toContain("channel_context");
+  expect(stack.model.requests[2].system).not.toContain("channel_context");
   expect((await ask("/new")).text).toMatch(/new conversation/);
   await ask("fresh");
-  expect(stack.model.requests[2].turn).toBe(0);
+  expect(stack.model.requests[3].turn).toBe(0);
 });
 
 test("messages merge into a turn, with quotes, files and voice notes, and files go back", async () => {

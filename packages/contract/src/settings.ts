@@ -79,6 +79,6 @@ export const settings = z.strictObject({
     ollamaModel: text,
     rewrite: group({ enabled: off, providerId: text }),
   }),
-  telegram: group({ enabled: off, botToken: text, batchingDelayMs: between(0, 10_000, 2500) }),
+  telegram: group({ enabled: off, botToken: text, batchingDelayMs: between(0, 10_000, 2500), replyInGroups: off }),
 });
 export type Settings = z.infer<typeof settings>;

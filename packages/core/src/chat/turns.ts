@@ -21,7 +21,7 @@ import { beginSession, getSession, lockOpenSession } from "./sessions.ts";
 export type TurnOrigin = {
   /** The channel that it answers on. */
   source: ChatSource;
-  /** On Telegram, the chat that the message came from. */
+  /** On Telegram, the chat that gets the reply. */
   address?: Address;
   /** The metadata of its reply, if it answers a notice and not the user. */
   reply?: JsonObject;

@@ -46,7 +46,7 @@ export async function dropWaiting(tx: Tx, accountId: string): Promise<number> {
 export async function busyChats(core: Core): Promise<string[]> {
   const { rows } = await sql<{ chat_id: string }>`
     select chat_id from (
-      select message -> 'chat' ->> 'id' as chat_id from telegram_inbox
+      select message -> 'chat' ->> 'id' as chat_id from telegram_inbox where message -> 'chat' ->> 'type' = 'private'
       union
       select (select spec -> 'internal' -> 'address' ->> 'chat_id' from task_specs s where s.id = t.id)
       from telegram_accounts a join tasks t on t.user_id = a.user_id

@@ -67,7 +67,7 @@ async function startTurn(tx: Tx, account: LinkedAccount, message: Message, conte
   }
   await sendMessage(tx, owner, {
     source: "telegram",
-    address: addressOf(account, message),
+    address: addressOf(tx, account, message),
     message: contents.map(({ words }) => words).join("\n\n"),
     prompt: contents.map(({ prompt }) => prompt).join("\n\n"),
     model: account.model ?? undefined,

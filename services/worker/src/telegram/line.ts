@@ -13,11 +13,12 @@ export interface Line {
   signal: AbortSignal;
 }
 
-export const addressOf = (account: LinkedAccount, { chat }: Message): Address => ({
-  account_id: account.telegram_id,
-  chat_id: String(chat.id),
+/** An answer draws on the user's history, memories and files, so a group gets to read it only if an admin says so. */
+export const addressOf = ({ config }: Core, { telegram_id: id }: LinkedAccount, { chat }: Message): Address => ({
+  account_id: id,
+  chat_id: config.settings.telegram.replyInGroups ? String(chat.id) : id,
 });
 
 /** The bot's own answer, which no model writes. */
 export const answer = (tx: Tx, account: LinkedAccount, message: Message, text: string): Promise<void> =>
-  post(tx, { user_id: account.user_id, type: "bot.answer" }, [addressOf(account, message)], [{ text }]);
+  post(tx, { user_id: account.user_id, type: "bot.answer" }, [addressOf(tx, account, message)], [{ text }]);
