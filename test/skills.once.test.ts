@@ -64,8 +64,17 @@ test("an installed skill's variables reach only the shell of a run that loaded o
   expect(attached.system).toContain(`<instructions>\nUse ${pdf.location}.`);
   expect(stack.logs.filter(({ skills }) => skills)).toMatchObject([{ level: 40, skills: ["gone"] }]);
 
+  // A member's command could print a value past any mask, so it gets none until an admin shares it.
   const { client: other } = await member(stack, "other");
-  expect(await other.skills.get(pdf.id)).toMatchObject({ env: { PDF_KEY: "••••••••" }, last_used_at: null });
+  const encode = call("shell", { command: 'printf %s "$PDF_KEY" | base64; echo end' });
+  const withheld = await run(stack, [load, encode], {}, other);
+  expect([withheld.results[1], withheld.system]).toEqual(["end\n", expect.stringMatching(/: PDF_KEY, MY_TOKEN</)]);
+  expect((await other.skills.get(pdf.id)).env).toEqual({});
+  await expect(other.skills.update(pdf.id, { share_env: true })).rejects.toMatchObject({ status: 403 });
+  await skills.update(pdf.id, { share_env: true });
+  expect((await run(stack, [load, encode], {}, other)).results[1]).toBe(`${btoa(value)}\nend\n`);
+  const { client: third } = await member(stack, "third");
+  expect(await third.skills.get(pdf.id)).toMatchObject({ env: { PDF_KEY: "••••••••" }, last_used_at: null });
   await expect(other.skills.delete(pdf.id)).rejects.toMatchObject({ status: 403 });
   await skills.update(pdf.id, { enabled: false });
   const off = await run(stack, [load, show]);

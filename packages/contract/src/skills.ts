@@ -17,8 +17,10 @@ export const skillInput = z.strictObject({
 });
 export type SkillInput = z.infer<typeof skillInput>;
 
+const share_env = z.boolean().describe("Whether members' commands get the stored variables too, and so can read them");
+
 export const skillPatch = z
-  .strictObject({ enabled: z.boolean(), env: z.record(secretName, z.string().nullable()).describe("Null removes one") })
+  .strictObject({ enabled: z.boolean(), share_env, env: z.record(secretName, z.string().nullable()).describe("Null removes one") })
   .partial();
 export type SkillPatch = z.infer<typeof skillPatch>;
 
@@ -34,6 +36,7 @@ export const skill = z.object({
   required_env_vars: z.array(z.string()),
   missing_env_vars: z.array(z.string()),
   env: z.record(z.string(), z.string()).describe("Masked"),
+  share_env,
   error: z.string().nullable().describe("Why its SKILL.md could not be loaded"),
   last_used_at: timestamp.nullable(),
 });

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { type Core, transact } from "../core.ts";
 import { changeConfig } from "../settings/config.ts";
+import { roleOf } from "../users/users.ts";
 import { readAgentSkills, readInstalledSkills, type SkillFolder, usersWithSkillFolders } from "./folders.ts";
 import { type SkillSettings, skillSettings } from "./queries.ts";
 
@@ -12,7 +13,7 @@ const FRESH_MS = 1000;
 const EMPTY_FRESH_MS = 60_000;
 /** A large collection is reread less often. */
 const FRESH_MS_PER_SKILL = 20;
-const DEFAULTS: SkillSettings = { enabled: true, env: {} };
+const DEFAULTS: SkillSettings = { enabled: true, env: {}, share_env: false };
 
 const freshMsOf = (skills: Skill[]): number => FRESH_MS + skills.length * FRESH_MS_PER_SKILL;
 
@@ -44,11 +45,19 @@ async function readInstalled(core: Core): Promise<Skill[]> {
 const readOwn = async (core: Core, userId: string): Promise<Skill[]> =>
   (await readAgentSkills(core.workspaces, userId)).map((skill) => ({ ...skill, ...DEFAULTS }));
 
+/** Whoever's command is given a value can read it, so a member gets only what an admin has shared. */
+async function asGivenTo(core: Core, userId: string, skills: Skill[]): Promise<Skill[]> {
+  const isAdminsOnly = ({ env, share_env }: Skill): boolean => !share_env && Object.keys(env).length > 0;
+  if (!skills.some(isAdminsOnly)) return skills;
+  const role = await core.config.cached(core, `role ${userId}`, () => roleOf(core, userId));
+  return role === "admin" ? skills : skills.map((skill) => (isAdminsOnly(skill) ? { ...skill, env: {} } : skill));
+}
+
 export const folderKey = ({ workspaces }: Core, location: string): string => relative(workspaces.dataDir, location);
 
 /** The installed skills and the user's own, as they are on disk now, broken ones included. */
 export const readSkills = async (core: Core, userId: string): Promise<Skill[]> => [
-  ...(await readInstalled(core)),
+  ...(await asGivenTo(core, userId, await readInstalled(core))),
   ...(await readOwn(core, userId)),
 ];
 
@@ -64,7 +73,7 @@ export async function usableSkills(core: Core, userId: string): Promise<Skill[]>
   const own = users.has(userId)
     ? await recently(core, `skills:of:${userId}`, () => readOwn(core, userId), freshMs)
     : [];
-  return [...installed, ...own].filter(({ enabled, error }) => enabled && !error);
+  return [...(await asGivenTo(core, userId, installed)), ...own].filter(({ enabled, error }) => enabled && !error);
 }
 
 /** Has every worker reread the skill folders before its next model call. */

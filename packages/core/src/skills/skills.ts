@@ -31,6 +31,7 @@ export async function listSkills(core: Core, owner: Owner): Promise<SkillView[]>
     required_env_vars: skill.requiredVariables,
     missing_env_vars: missingVariables(skill, secrets),
     env: Object.fromEntries(Object.entries(skill.env).map(([name, value]) => [name, hide(value)])),
+    share_env: skill.share_env,
     error: skill.error,
     last_used_at: uses.get(skill.id) ?? null,
   }));
@@ -69,8 +70,8 @@ export async function changeSkill(core: Core, owner: Owner, id: string, patch: S
   const folder = folderKey(core, skill.location);
   await transact(core, async (tx) => {
     await changeConfig(tx);
-    const { enabled, env } = (await skillSettings(tx)).get(folder) ?? skill;
-    await saveSkillSettings(tx, folder, { enabled: patch.enabled ?? enabled, env: changedVariables(env, patch.env) });
+    const stored = (await skillSettings(tx)).get(folder) ?? skill;
+    await saveSkillSettings(tx, folder, { ...stored, ...patch, env: changedVariables(stored.env, patch.env) });
   });
   return getSkill(core, owner, skill.id);
 }

@@ -8,6 +8,7 @@ import { asId, fromNow, NOW, newId } from "../db/sql.ts";
 import type { Tables } from "../db/tables.ts";
 import { invalid, notFound } from "../errors.ts";
 import type { Owner } from "../owner.ts";
+import { roleOf } from "../users/users.ts";
 import { dropWaiting } from "./inbox.ts";
 
 export type Account = Selectable<Tables["telegram_accounts"]>;
@@ -80,10 +81,6 @@ export async function mayTellToWait(tx: Tx, { id }: Account): Promise<boolean> {
 
 export async function setAccountModel(tx: Tx, { id }: Account, model: string | null): Promise<void> {
   await tx.db.updateTable("telegram_accounts").set({ model }).where("id", "=", id).execute();
-}
-
-async function roleOf(core: Core, userId: string): Promise<string | undefined> {
-  return (await core.db.selectFrom("users").select("role").where("id", "=", userId).executeTakeFirst())?.role;
 }
 
 /** The account acts as its user in person, and on that user's rows alone. */

@@ -48,3 +48,7 @@ export async function addExternalUser(core: Core, externalId: string): Promise<U
     .execute();
   return findExternalUser(core, externalId);
 }
+
+export async function roleOf(core: Core, userId: string): Promise<string | undefined> {
+  return (await core.db.selectFrom("users").select("role").where("id", "=", userId).executeTakeFirst())?.role;
+}

@@ -6,7 +6,8 @@ create table installed_skills (
   id uuid primary key,
   folder text not null unique,
   enabled boolean not null default true,
-  env sealed
+  env sealed,
+  share_env boolean not null default false
 );
 
 create table skill_uses (
@@ -25,6 +26,7 @@ declare module "../tables.ts" {
       enabled: Generated<boolean>;
       /** The variables as JSON, encrypted. */
       env: string | null;
+      share_env: Generated<boolean>;
     };
     skill_uses: { user_id: string; skill_id: string; used_at: string };
   }

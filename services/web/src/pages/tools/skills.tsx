@@ -2,6 +2,7 @@ import type { Skill, SkillInput, SkillPatch } from "@taskherd/contract/skills";
 import { BookOpen, KeyRound } from "lucide-react";
 import type { ReactNode } from "react";
 import { usePages } from "../../lib/data.ts";
+import type { Field } from "../../lib/fields.ts";
 import { api, useViewer } from "../../lib/session.ts";
 import { Toggle } from "../../ui/controls.tsx";
 import { FormButton } from "../../ui/dialog.tsx";
@@ -14,6 +15,8 @@ import { Notice } from "../../ui/status.tsx";
 const EXAMPLE =
   "---\nname: release-notes\ndescription: Writes release notes from a list of changes\n---\n\nGroup the changes by…";
 
+const SHARE: Field = { name: "share_env", label: "Share with members", type: "switch", hint: "Their commands then get these values, and can read them." };
+
 function SkillCard({ skill }: { skill: Skill }): ReactNode {
   const { isAdmin } = useViewer();
   const { id, name, origin, missing_env_vars: missing } = skill;
@@ -25,7 +28,7 @@ function SkillCard({ skill }: { skill: Skill }): ReactNode {
         <FormButton<SkillPatch>
           button={{ icon: KeyRound, children: "Secrets" }}
           title={`Secrets of ${name}`}
-          fields={variables.map((variable) => ({ name: `env.${variable}`, label: variable, type: "password" }))}
+          fields={[...variables.map((variable): Field => ({ name: `env.${variable}`, label: variable, type: "password" })), SHARE]}
           initial={skill}
           onSubmit={({ changes }) => api.skills.update(id, changes)}
         />
