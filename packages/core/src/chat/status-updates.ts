@@ -7,6 +7,7 @@ import { lockUsers } from "../tasks/locked.ts";
 import { CLAIM_MS, readTasks } from "../tasks/read.ts";
 import { readMessages } from "./messages.ts";
 import { figuresOf, postNotice, sessionForNotice } from "./notices.ts";
+import { ASKS_IN_CHAT } from "./questions.ts";
 
 const MINUTE_MS = 60_000;
 
@@ -20,7 +21,7 @@ export const postStatusUpdates: Chore = {
     const { rows } = await sql<{ id: string; intervals: number }>`
       select id, (running_ms + ${sql.raw(CLAIM_MS)}) / ${intervalMinutes * MINUTE_MS} as intervals from tasks
       where status = 'running' and notifies and parent_id is null and kind in ('agent', 'workflow')
-        and (session_id is not null or cronjob_id is not null)`.execute(core.db);
+        and ${ASKS_IN_CHAT}`.execute(core.db);
     // The message's id follows from the task and the minute, so that every worker arrives at the same one.
     const due = new Map(
       rows.flatMap(({ id, intervals }) => (intervals > 0 ? [[v5(`${intervals * intervalMinutes}`, id), id]] : [])),

@@ -7,7 +7,7 @@ import { storeFacts } from "../memory/extraction.ts";
 import type { LockedTask } from "../tasks/locked.ts";
 import { viewOf } from "../tasks/view.ts";
 import { enqueue, type Notice, type Outgoing, toChat } from "./enqueue.ts";
-import { toWebhook } from "./webhook-rows.ts";
+import { familyWebhooks, ownWebhook, toWebhook } from "./webhook-rows.ts";
 
 /** Called, in the transaction that saves them, with the tasks marked `notifies` that have just paused or ended. */
 export async function writeTaskNotices(tx: Tx, all: LockedTask[]): Promise<void> {
@@ -32,8 +32,9 @@ function rowsOf({ row, appended }: LockedTask, spec: TaskSpec): Outgoing[] {
   const silent = appended.some((entry) => entry.type === "task.completed" && entry.data.silent);
   // Whoever submitted this very task may be waiting for its webhook, so only a cronjob's can be silenced.
   if (silent && row.cronjob_id) return [];
-  const webhook = toWebhook(notice, spec.webhook_url, spec.internal?.signer_id as string | undefined);
+  const told = row.status === "paused" ? familyWebhooks(spec) : ownWebhook(spec);
+  const webhooks = told.flatMap(({ url, signer_id }) => toWebhook(notice, url, signer_id));
   const isNews = asksInChat(row, spec) && !silent && row.status !== "cancelled";
   // A subtask's result goes to its parent.
-  return isNews && (row.parent_id === null || row.status === "paused") ? [...webhook, toChat(notice)] : webhook;
+  return isNews && (row.parent_id === null || row.status === "paused") ? [...webhooks, toChat(notice)] : webhooks;
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "@taskherd/contract/json";
+import type { TaskSpec } from "@taskherd/engine/journal";
 import type { Core } from "../core.ts";
 import { invalid } from "../errors.ts";
 import type { Owner } from "../owner.ts";
@@ -16,6 +17,17 @@ export const signerOf = (owner: Owner): string => owner.caller?.id ?? owner.id;
 /** For the `internal` of a task that this request creates. */
 export const signing = (owner: Owner, input: { webhook_url?: string }): JsonObject | undefined =>
   input.webhook_url ? { signer_id: signerOf(owner) } : undefined;
+
+type TaskWebhook = { url: string; signer_id?: string };
+
+export const ownWebhook = ({ webhook_url: url, internal }: TaskSpec): TaskWebhook[] =>
+  url ? [{ url, signer_id: internal?.signer_id as string | undefined }] : [];
+
+/** The webhooks of a task and its ancestors, each once. They all hear when it pauses. */
+export function familyWebhooks(spec: TaskSpec): TaskWebhook[] {
+  const above = (spec.internal?.webhooks_above ?? []) as TaskWebhook[];
+  return above.some(({ url }) => url === spec.webhook_url) ? above : [...above, ...ownWebhook(spec)];
+}
 
 export function checkWebhookUrl(core: Core, url: string | null | undefined): void {
   const refusal = url && core.http.refusal(url);

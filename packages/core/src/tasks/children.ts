@@ -3,6 +3,7 @@ import type { Task, TaskInput } from "@taskherd/contract/tasks";
 import { asksInChat } from "../chat/questions.ts";
 import type { Tx } from "../core.ts";
 import { invalid } from "../errors.ts";
+import { familyWebhooks } from "../outbox/webhook-rows.ts";
 import { familyAccounts } from "../spending/accounts.ts";
 import { storeTasks } from "./create.ts";
 import { draftTask, type Origin } from "./draft.ts";
@@ -26,8 +27,10 @@ function originUnder(parent: FullRow): Origin {
   if (kind === "chat") return { trigger: "agent", session_id, notifies: true };
   if (depth >= LIMITS.subtaskDepth)
     throw invalid(`Subtasks nest at most ${LIMITS.subtaskDepth} deep. Do this work yourself.`);
-  // A question from deeper down must reach the chat too, or the whole family would wait unseen.
-  const notifies = asksInChat(parent, parent.spec);
+  // A question from deeper down must reach the chat and the webhooks too, or the whole family would wait unseen.
+  const asks_in_chat = asksInChat(parent, parent.spec);
+  const webhooks_above = familyWebhooks(parent.spec);
+  const notifies = asks_in_chat || webhooks_above.length > 0;
   return {
     session_id,
     notifies,
@@ -35,7 +38,7 @@ function originUnder(parent: FullRow): Origin {
     parent_id: id,
     parentSpec: parent.spec,
     depth: depth + 1,
-    internal: { ancestors: familyAccounts(parent), ...(notifies && { asks_in_chat: true }) },
+    internal: { ancestors: familyAccounts(parent), ...(notifies && { asks_in_chat, webhooks_above }) },
   };
 }
 

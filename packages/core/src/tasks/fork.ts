@@ -1,6 +1,7 @@
 import type { ForkInput } from "@taskherd/contract/task-admin";
 import { hasEnded, type Task } from "@taskherd/contract/tasks";
 import type { TaskSpec } from "@taskherd/engine/journal";
+import { asksInChat } from "../chat/questions.ts";
 import { currentTime } from "../clock.ts";
 import type { Tx } from "../core.ts";
 import { isAny } from "../db/sql.ts";
@@ -48,6 +49,9 @@ export async function draftFork(
   checkSize("message", message);
   const { internal, run_at: _, ...fields } = spec;
   const error = error_code ? { code: error_code, message: error_message ?? "" } : undefined;
+  const asks_in_chat = asksInChat(row, spec);
+  // A fork has no parent.
+  const { webhooks_above: _above, ...kept } = internal ?? {};
   return draftTask(
     tx,
     row.user_id,
@@ -55,8 +59,8 @@ export async function draftFork(
     {
       forked_from: id,
       session_id,
-      notifies: session_id !== null && row.notifies,
-      internal: { ...internal, forerunners: [...forerunnersOf(spec), id] },
+      notifies: asks_in_chat,
+      internal: { ...kept, asks_in_chat, forerunners: [...forerunnersOf(spec), id] },
       journal: [{ type: "task.forked", data: { from: id, message, error, current_time: currentTime(tx, now) } }],
     },
   );
