@@ -8,7 +8,7 @@ import { invalid } from "../errors.ts";
 import { checkModel } from "../providers/check-model.ts";
 import { explainIssue, refusalOf } from "../refusals.ts";
 import { followSettingsZone } from "../schedules/zone.ts";
-import { checkTools } from "../tasks/checks.ts";
+import { checkChatTools } from "../tasks/checks.ts";
 import { changeConfig } from "./config.ts";
 import { readSaved, withDefaults } from "./load.ts";
 import { isSealed, isSecret } from "./secret-fields.ts";
@@ -81,5 +81,5 @@ async function checkNames(core: Core, before: Settings, after: Settings): Promis
     if (reference !== old) await checkModel(core, key, reference);
   }
   const added = after.chat.tools.filter((name) => !before.chat.tools.includes(name));
-  if (added.length > 0) await checkTools(core, "chat.tools", added);
+  if (added.length > 0) await checkChatTools(core, added);
 }
