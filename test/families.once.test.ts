@@ -44,7 +44,10 @@ test("a fork of a cronjob's task brings its question and its result to the chat,
   const stack = await startApp({ script });
   const { tasks, cronjobs } = stack.client;
   const told = (id) =>
-    stack.sql("select content from messages where role = 'system' and metadata ->> 'task_id' = $1 order by created_at", [id]);
+    stack.sql(
+      "select content from messages where role = 'system' and metadata ->> 'task_id' = $1 order by created_at",
+      [id],
+    );
 
   const job = await cronjobs.create({ name: "Nightly", schedule: "@yearly", prompt: "Go" });
   const { task_id } = await cronjobs.run(job.id);

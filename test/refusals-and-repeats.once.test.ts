@@ -9,7 +9,9 @@ test("a tool that would never be offered is refused, but a workflow may name it 
   const tools = ["web_fetch", "http.get"];
   const refusal = 'tools: "http.get" is only for workflows';
   await expect(tasks.create({ prompt: "Go", tools })).rejects.toThrow(refusal);
-  await expect(cronjobs.create({ name: "N", schedule: "@yearly", prompt: "Go", task: { tools } })).rejects.toThrow(refusal);
+  await expect(cronjobs.create({ name: "N", schedule: "@yearly", prompt: "Go", task: { tools } })).rejects.toThrow(
+    refusal,
+  );
   await expect(settings.update({ chat: { tools } })).rejects.toThrow(refusal);
   await expect(settings.update({ chat: { tools: ["sleep"] } })).rejects.toThrow('"sleep" is only for tasks');
 

@@ -20,7 +20,11 @@ export type SkillInput = z.infer<typeof skillInput>;
 const share_env = z.boolean().describe("Whether members' commands get the stored variables too, and so can read them");
 
 export const skillPatch = z
-  .strictObject({ enabled: z.boolean(), share_env, env: z.record(secretName, z.string().nullable()).describe("Null removes one") })
+  .strictObject({
+    enabled: z.boolean(),
+    share_env,
+    env: z.record(secretName, z.string().nullable()).describe("Null removes one"),
+  })
   .partial();
 export type SkillPatch = z.infer<typeof skillPatch>;
 

@@ -97,7 +97,8 @@ describe("web_search", () => {
     <tr><td><a class='result-link' href='https://b.example/'>Two</a></td></tr>
     <tr><td class='result-snippet'> An <b>anomaly-modal</b>
       explained </td></tr>
-    <tr><td><a class='result-link' href='https://b.example/'>Again</a></td></tr><tr><td class='result-snippet'>x</td></tr>`;
+    <tr><td><a class='result-link' href='https://b.example/'>Again</a></td></tr><tr><td class='result-snippet'>x</td></tr>
+    <tr><td><a class='result-link' href='http://www.google.com/search?q=a'>EOF</a></td></tr>`;
   const backends = (status, body, lite = LITE) =>
     serve((request, response) =>
       request.url === "/lite/" ? response.end(lite) : response.writeHead(status).end(JSON.stringify(body)),
@@ -156,6 +157,33 @@ describe("web_search", () => {
     expect(await search(closed, { provider: "searxng" })).toMatchObject(refusal(/search\.formats/));
     expect(await search(closed, { provider: "searxng", searxngUrl: "" })).toMatchObject(refusal(/no URL/));
     expect(closed.requests).toHaveLength(1);
+  });
+
+  test("SearXNG's failed engines are an error only if there are no results", async () => {
+    const unresponsive_engines = [["brave", "too many requests"]];
+    const answer = async (body) => search(await backends(200, body), { provider: "searxng" });
+    expect(await answer({ results: [], unresponsive_engines })).toMatchObject(refusal(/brave: too many requests/));
+    expect((await answer({ results: [], unresponsive_engines: [] })).text).toMatch(/^No results/);
+    expect((await answer({ results: [{ url: "https://a.example/" }], unresponsive_engines })).details.count).toBe(1);
+  });
+
+  test.each(["duckduckgo", "searxng"])("%s gets no commands, and cannot send a search elsewhere", async (provider) => {
+    const elsewhere = await backends(200, { results: [] });
+    const server = await serve(({ url }, response) =>
+      response.writeHead(302, { location: url === "/moved" ? elsewhere.url : "/moved" }).end(),
+    );
+    const result = await search(server, { provider }, { query: "!! css !important :is a < b!" });
+    expect(result).toMatchObject(refusal(/redirected the search/));
+    expect([server.requests.length, elsewhere.connections]).toEqual([2, 0]);
+    const [{ url, body }] = server.requests;
+    expect(new URLSearchParams(body || url.split("?")[1]).get("q")).toBe("'!!' css '!important' ':is' a < b!");
+  });
+
+  test("a query that a backend would refuse is not sent to it", async () => {
+    const server = await backends(200, {});
+    expect((await search(server, BRAVE, { query: "a ".repeat(51) })).text).toMatch(/50 words.*Falling back/);
+    expect(await search(server, BRAVE, { query: "a".repeat(500) })).toMatchObject(refusal(/400 char.*499 char/s));
+    expect(server.requests).toMatchObject([{ url: "/lite/" }]);
   });
 
   test("tools that are turned off refuse calls", async () => {

@@ -13,11 +13,18 @@ export interface SkillSettings {
 export async function skillSettings(core: Core): Promise<Map<string, SkillSettings>> {
   const rows = await core.db.selectFrom("installed_skills").selectAll().execute();
   return new Map(
-    rows.map(({ folder, enabled, env, share_env }) => [folder, { enabled, share_env, env: env ? JSON.parse(core.cipher.open(env)) : {} }]),
+    rows.map(({ folder, enabled, env, share_env }) => [
+      folder,
+      { enabled, share_env, env: env ? JSON.parse(core.cipher.open(env)) : {} },
+    ]),
   );
 }
 
-export async function saveSkillSettings(tx: Tx, folder: string, { enabled, env, share_env }: SkillSettings): Promise<void> {
+export async function saveSkillSettings(
+  tx: Tx,
+  folder: string,
+  { enabled, env, share_env }: SkillSettings,
+): Promise<void> {
   const values = { enabled, share_env, env: tx.cipher.seal(JSON.stringify(env)) };
   await tx.db
     .insertInto("installed_skills")

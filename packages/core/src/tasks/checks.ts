@@ -66,7 +66,8 @@ function checkShape(input: TaskInput): void {
 
 export async function checkChatTools(core: Core, names: string[]): Promise<void> {
   const known = await core.catalogue.read(core);
-  const problem = unknownTool(known, "chat.tools", names) ?? misplacedTool(known, "chat.tools", names, ["tasks", "workflows"]);
+  const problem =
+    unknownTool(known, "chat.tools", names) ?? misplacedTool(known, "chat.tools", names, ["tasks", "workflows"]);
   if (problem) throw invalid(problem);
 }
 
@@ -86,13 +87,20 @@ function foreignTool({ all, tools }: Known, name: string, type: string | undefin
 }
 
 /** Why one of the tools would never be offered, if it is only for one of the `others`. */
-function misplacedTool({ tools }: Known, field: string, names: string[], others: Tool["offered_in"][]): string | undefined {
+function misplacedTool(
+  { tools }: Known,
+  field: string,
+  names: string[],
+  others: Tool["offered_in"][],
+): string | undefined {
   const tool = names.map((name) => tools.get(wireName(name))).find((each) => others.includes(each?.offered_in));
   return tool && `${field}: "${tool.name}" is only for ${tool.offered_in}. GET /v1/tools says where each is offered.`;
 }
 
 const unusableTool = (known: Known, name: string, { context, workflow }: TaskInput): string | undefined =>
-  unknownTool(known, "tools", [name]) ?? foreignTool(known, name, context?.type) ?? misplacedTool(known, "tools", [name], workflow ? [] : ["workflows"]);
+  unknownTool(known, "tools", [name]) ??
+  foreignTool(known, name, context?.type) ??
+  misplacedTool(known, "tools", [name], workflow ? [] : ["workflows"]);
 
 function unknownName(known: Known, input: TaskInput, parent: TaskInput): string | undefined {
   const { contexts } = known;

@@ -21,10 +21,22 @@ export class SearchError extends Error {
   }
 }
 
-/** A backend's base URL is the operator's, so the address guard does not apply. */
+/** DuckDuckGo and SearXNG take some words for commands, such as `!w` and `!!`, which redirect to another site. */
+export const withoutCommands = (query: string): string => query.replace(/(?<!\S)(?:!\S*|[:<\\]\S+)/g, "'$&'");
+
+/** A backend's base URL is the operator's, so the address guard does not apply. No other host is. */
 export async function ask(base: string, path: string, request: HttpRequest): Promise<HttpResponse> {
+  const home = new URL(base).host;
+  const stayHome = ({ host }: URL): object => {
+    if (host !== home) throw new NetError("refused", `${home} redirected the search to ${host}, which was not asked.`);
+    return {};
+  };
   try {
-    return await exchange(base.replace(/\/+$/, "") + path, { ...request, followRedirects: true, timeoutMs: 15_000 });
+    return await exchange(
+      base.replace(/\/+$/, "") + path,
+      { ...request, followRedirects: true, timeoutMs: 15_000 },
+      stayHome,
+    );
   } catch (error) {
     throw error instanceof NetError ? new SearchError("network", error.message) : error;
   }

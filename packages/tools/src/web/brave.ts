@@ -5,6 +5,7 @@ import { ask, type Hit, jsonOf, type Search, SearchError } from "./backend.ts";
 import { pageText } from "./page-text.ts";
 
 const RETRY_DELAYS_MS = [500, 1000];
+const MAX_QUERY = { characters: 400, words: 50 };
 const answer = z.object({
   web: z
     .object({ results: z.array(z.object({ title: z.string(), url: z.string(), description: z.string().nullish() })) })
@@ -14,6 +15,9 @@ const answer = z.object({
 export async function brave({ query, count, config, signal }: Search): Promise<Hit[]> {
   const key = config.braveSearchApiKey.trim();
   if (!key) throw new SearchError("auth", "Brave has no API key: set builtinTools.webSearch.braveSearchApiKey.");
+  const { characters, words } = MAX_QUERY;
+  if ([...query].length > characters || query.split(/\s+/).length > words)
+    throw new SearchError("unknown", `Brave takes a query of at most ${characters} characters and ${words} words.`);
   const path = `/res/v1/web/search?${new URLSearchParams({ q: query, count: String(count) })}`;
   const headers = { accept: "application/json", "accept-encoding": "gzip", "x-subscription-token": key };
   const send = (): Promise<HttpResponse> => ask(config.braveUrl, path, { headers, signal });

@@ -1,7 +1,10 @@
-import { ask, type Hit, requireSuccess, type Search, SearchError } from "./backend.ts";
+import { ask, type Hit, requireSuccess, type Search, SearchError, withoutCommands } from "./backend.ts";
 import { type HtmlVisitor, scanHtml } from "./html.ts";
 
 const HOME = "https://duckduckgo.com";
+const MAX_QUERY = 499;
+/** The row that closes the results, or stands in for none, offers the same search elsewhere. */
+const LAST_ROW = "http://www.google.com/search?q=";
 const HEADERS = {
   "content-type": "application/x-www-form-urlencoded",
   "user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
@@ -9,7 +12,7 @@ const HEADERS = {
 
 /** Where a result's link really leads. Undefined for an ad, or anything but a web page. */
 function destination(href: string): string | undefined {
-  if (!href || !URL.canParse(href, HOME)) return undefined;
+  if (!href || href.startsWith(LAST_ROW) || !URL.canParse(href, HOME)) return undefined;
   const url = new URL(href, HOME);
   if (!/^https?:$/.test(url.protocol)) return undefined;
   if (!/(^|\.)duckduckgo\.com$/.test(url.hostname)) return href.startsWith("//") ? url.href : href;
@@ -48,7 +51,10 @@ class ResultsPage implements HtmlVisitor {
 }
 
 export async function duckduckgo({ query, config, signal }: Search): Promise<Hit[]> {
-  const body = new URLSearchParams({ q: query }).toString();
+  const q = withoutCommands(query);
+  if (q.length > MAX_QUERY)
+    throw new SearchError("unknown", `DuckDuckGo takes a query of at most ${MAX_QUERY} characters.`);
+  const body = new URLSearchParams({ q }).toString();
   const response = await ask(config.duckduckgoUrl, "/lite/", { method: "POST", headers: HEADERS, body, signal });
   const page = new ResultsPage();
   await scanHtml(response.body.toString(), page, signal);

@@ -17,7 +17,11 @@ export function backupRoutes(app: App, { core }: Services): void {
   async function writeOnce(path: string): Promise<Created<{ path: string }>> {
     const file = join(core.options.dataDir, path);
     const created = !underWay.has(path) && !existsSync(file);
-    if (created) underWay.set(path, writeBackup(core.database.backend, core.options, file).finally(() => underWay.delete(path)));
+    if (created)
+      underWay.set(
+        path,
+        writeBackup(core.database.backend, core.options, file).finally(() => underWay.delete(path)),
+      );
     await underWay.get(path);
     return { value: { path }, created };
   }

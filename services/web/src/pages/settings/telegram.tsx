@@ -47,7 +47,12 @@ export function Telegram(): ReactNode {
           { name: "telegram.enabled", label: "Chat through Telegram", type: "switch" },
           { name: "telegram.botToken", label: "Bot token", type: "password", half: true, hint: "From @BotFather." },
           { name: "telegram.batchingDelayMs", label: "Milliseconds to merge messages", type: "number", half: true },
-          { name: "telegram.replyInGroups", label: "Reply in groups", type: "switch", hint: "A group can then read what the agent says of a user's private history, memories and files." },
+          {
+            name: "telegram.replyInGroups",
+            label: "Reply in groups",
+            type: "switch",
+            hint: "A group can then read what the agent says of a user's private history, memories and files.",
+          },
         ]}
       />
       <Card flush title="Accounts">

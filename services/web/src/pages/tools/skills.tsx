@@ -15,7 +15,12 @@ import { Notice } from "../../ui/status.tsx";
 const EXAMPLE =
   "---\nname: release-notes\ndescription: Writes release notes from a list of changes\n---\n\nGroup the changes by…";
 
-const SHARE: Field = { name: "share_env", label: "Share with members", type: "switch", hint: "Their commands then get these values, and can read them." };
+const SHARE: Field = {
+  name: "share_env",
+  label: "Share with members",
+  type: "switch",
+  hint: "Their commands then get these values, and can read them.",
+};
 
 function SkillCard({ skill }: { skill: Skill }): ReactNode {
   const { isAdmin } = useViewer();
@@ -28,7 +33,10 @@ function SkillCard({ skill }: { skill: Skill }): ReactNode {
         <FormButton<SkillPatch>
           button={{ icon: KeyRound, children: "Secrets" }}
           title={`Secrets of ${name}`}
-          fields={[...variables.map((variable): Field => ({ name: `env.${variable}`, label: variable, type: "password" })), SHARE]}
+          fields={[
+            ...variables.map((variable): Field => ({ name: `env.${variable}`, label: variable, type: "password" })),
+            SHARE,
+          ]}
           initial={skill}
           onSubmit={({ changes }) => api.skills.update(id, changes)}
         />
