@@ -3,7 +3,8 @@ import { call, startApp, until } from "#harness";
 
 test("a ten-minute outage fails nothing and holds no slot", async () => {
   const stack = await startApp({ script: { status: 503 } });
-  await stack.request("POST", "/v1/tasks/batch", { tasks: Array(20).fill({ prompt: "Go", max_duration_seconds: 60 }) });
+  // Less than the outage, but more than a jump of the clock, which counts against a task that has just woken.
+  await stack.client.tasks.createMany(Array(20).fill({ prompt: "Go", max_duration_seconds: 540 }));
   const all = (where) =>
     until(async () => (await stack.sql(`select count(*)::int as n from tasks where ${where}`))[0].n === 20);
   for (let minute = 0; minute < 10; minute++) {
@@ -14,6 +15,7 @@ test("a ten-minute outage fails nothing and holds no slot", async () => {
   await all("status = 'waiting' and wake_at > taskherd_now()");
   expect(stack.model.requests.length).toBeLessThan(20 * 13);
   stack.model.script = "done";
+  await all("status in ('waiting', 'completed')");
   await stack.advanceClock(400_000);
   await all("status = 'completed' and steps = 1");
 });

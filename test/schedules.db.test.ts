@@ -97,6 +97,7 @@ test("overlap skips, queues or allows a slot, and a paused run blocks nothing", 
   // The hour has to pass without the workers seeming lost.
   await stack.sql("update cronjobs set next_run_at = taskherd_now()");
   await until(async () => (await all()) === "running running,waiting running,running paused,paused");
+  await until(async () => (await history(jobs[0])).length > 1);
   expect((await history(jobs[0])).map(({ outcome }) => outcome)).toEqual(["started", "skipped"]);
 
   const key = { "idempotency-key": "by hand" };
@@ -116,11 +117,13 @@ test("reminders come once, however far off, and can be moved and cancelled", asy
   const { stack, receiver } = await start();
   const { reminders } = stack.client;
   const remind = (message, when) => reminders.create({ message, webhook_url: receiver.url, ...when });
-  /** Reminders fire in order, so when one that is due now has come, any other would have. */
+  /** The probe shows that the workers have looked since. Another worker may still be busy with an earlier reminder. */
   const deliveredAt = async (time) => {
     await stack.setClock(time);
     const probe = await reminders.create({ message: "probe", in_seconds: 0.01 });
     await until(async () => (await reminders.get(probe.id)).status === "delivered");
+    const due = "select from reminders where status = 'pending' and at <= taskherd_now()";
+    await until(async () => (await stack.sql(due)).length === 0);
     const { data } = await reminders.list({ status: "delivered" });
     return data
       .map(({ message }) => message)
@@ -135,6 +138,7 @@ test("reminders come once, however far off, and can be moved and cancelled", asy
   const cancelled = await remind("cancelled", { schedule: "0 12 * * *" });
   await reminders.delete(cancelled.id);
   expect(await deliveredAt("2027-01-15T09:01:00Z")).toEqual(["near"]);
+  await receiver.request();
   expect((await stack.request("PATCH", `/v1/reminders/${near.id}`, { in_seconds: 5 })).status).toBe(409);
   expect((await stack.request("DELETE", `/v1/reminders/${near.id}`, {})).status).toBe(409);
 
@@ -144,7 +148,7 @@ test("reminders come once, however far off, and can be moved and cancelled", asy
   expect((await reminders.update(moved.id, { at: "2027-02-10T11:30:00Z" })).at).toBe("2027-02-10T11:30:00.000Z");
   expect(await deliveredAt("2027-02-10T08:00:00Z")).toEqual(["near"]);
   expect(await deliveredAt("2027-02-10T11:30:00Z")).toEqual(["moved", "near"]);
-  await receiver.request(1);
+  await receiver.request(({ body }) => body.data.message === "moved");
   expect(await deliveredAt("2027-03-01T09:00:00Z")).toEqual(["far", "moved", "near"]);
   await until(async () => (await stack.client.deliveries.list({ status: "pending" })).data.length === 0);
   const arrived = new Map(receiver.requests.map(({ headers, body }) => [headers["webhook-id"], body.data.message]));

@@ -1,12 +1,15 @@
 import { sendMessage } from "@taskherd/core/chat/turns";
 import { transact } from "@taskherd/core/core";
 import { readHistory } from "@taskherd/core/search/history";
+import { catchUp } from "@taskherd/core/search/indexer";
 import { expect, test } from "vitest";
 import { call, latch, startApp, until } from "#harness";
 import { member } from "#harness/users";
 
-const indexed = (stack) =>
+/** Left to itself, a busy worker puts off indexing tasks for half a minute. */
+const indexed = (stack, { hurry = true } = {}) =>
   until(async () => {
+    if (hurry) await catchUp(stack.core);
     const [{ behind }] =
       await stack.sql(`select exists (select from unindexed_messages) or exists (select from unindexed_tasks)
       or exists (select from tasks where finished_at is null) as behind`);
@@ -36,7 +39,7 @@ test("chat messages and tasks' transcripts are found in the same ways, in any la
     await ada.client.chat({ message: text });
     await ada.client.tasks.create({ prompt: text });
   }
-  await indexed(stack);
+  await indexed(stack, { hurry: false });
   const search = searcher(stack, ada.id);
   const { cafe, beijing, tokyo, gas, red, fox } = TEXTS;
   const expected: [string, string[]][] = [
@@ -89,7 +92,10 @@ test("read_chat_history covers tool calls while a task runs, filters in the set 
   await stack.setClock("2040-03-01T16:00:00Z");
   const task = await stack.client.tasks.create({ prompt: "humming please" });
   const search = searcher(stack, task.user_id);
-  await until(async () => (await search("hummingbird")).length > 0);
+  await until(async () => {
+    await catchUp(stack.core);
+    return (await search("hummingbird")).length > 0;
+  });
   held.open();
   const { session_id } = await transact(stack.core, (tx) =>
     sendMessage(tx, { id: task.user_id }, { message: "black please", source: "telegram" }),

@@ -21,12 +21,13 @@ test("the printed link signs in once, and a new TASKHERD_ADMIN_KEY ends the old 
   const second = await stack.spawn("start", { env });
   await expect(stack.client.me()).rejects.toMatchObject({ status: 401 });
   expect(await stack.clientFor(env.TASKHERD_ADMIN_KEY).me()).toEqual(admin);
+  const [, unused] = await second.waitFor(LINK);
   await stack.advanceClock(3600_000);
-  await expect(browser.signIn((await second.waitFor(LINK))[1])).rejects.toThrow("expired");
+  await expect(browser.signIn(unused)).rejects.toThrow("expired");
   const fromVariable = (await browser.keys.list(admin.id)).data.find(({ name }) => name === "TASKHERD_ADMIN_KEY");
   await browser.keys.revoke(admin.id, fromVariable.id);
   await second.kill();
 
-  expect((await stack.spawn("start", { env })).output).toContain("was revoked");
+  await (await stack.spawn("start", { env })).waitFor(/was revoked/);
   await expect(stack.clientFor(env.TASKHERD_ADMIN_KEY).me()).rejects.toMatchObject({ status: 401 });
 });

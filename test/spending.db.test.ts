@@ -10,10 +10,9 @@ const endless = ({ turn }) => call("write_file", { path: `${turn}.txt`, content:
 async function pricedApp(options) {
   const stack = await startApp(options);
   await stack.client.providers.update("openai", { models: [CENT] });
-  const get = async (path) => (await stack.request("GET", path)).body;
   return Object.assign(stack, {
-    total: async () => (await get("/v1/usage")).data[0],
-    count: async (status) => (await get(`/v1/tasks?status=${status}&limit=500`)).data.length,
+    total: async () => (await stack.request("GET", "/v1/usage")).body.data[0],
+    count: async (status) => (await stack.sql("select count(*)::int as n from tasks where status = $1", [status]))[0].n,
   });
 }
 
@@ -34,19 +33,21 @@ test("a task stops at its cost or token limit, which its descendants share and a
   }
 
   stack.model.requests = [];
+  const bothAsked = latch();
   stack.model.script = (seen) => {
-    if (seen.prompt.includes("grandchild")) return endless(seen);
+    if (seen.prompt.includes("grandchild")) return bothAsked.opened.then(() => endless(seen));
     const prompt = seen.prompt.includes("child") ? "grandchild" : "child";
     if (seen.turn === 0) return call("create_task", { prompt, name: prompt });
     return call("ask_user", { question: "Go on?" });
   };
   const root = await tasks.run({ prompt: "root", max_cost_usd: 0.2 });
+  await until(async () => (await stack.count("paused")) === 2);
+  bothAsked.open();
   const failed = await until(async () => (await tasks.list({ trigger: "agent", status: "failed" })).data[0]);
   expect(failed).toMatchObject({ name: "grandchild", error: { message: expect.stringContaining(root.id) } });
   await tasks.resume(root.id, { message: "yes" });
   expect((await tasks.wait(root.id)).error.code).toBe("budget_exceeded");
-  // The child's second call can be in flight beside the grandchild's last.
-  expect([20, 21]).toContain(stack.model.requests.length);
+  expect(stack.model.requests).toHaveLength(20);
 });
 
 test("500 tasks pass their budget by no more than the calls in flight, and raising it wakes them", async () => {
@@ -63,7 +64,7 @@ test("500 tasks pass their budget by no more than the calls in flight, and raisi
   expect(calls).toBeLessThan(100 + SLOTS);
   expect(await budgets.get(key)).toEqual({ key, max_cost_usd: 1, spent_usd: calls / 100 });
   expect((await tasks.get(batch.at(-1).id)).waiting_on).toMatchObject({ kind: "budget" });
-  expect(stack.launched[0].worker.slots().busy).toBe(0);
+  await until(() => stack.launched[0].worker.slots().busy === 0);
 
   await budgets.update(key, { max_cost_usd: 0.5 });
   expect(await stack.count("waiting")).toBe(500 - calls);
@@ -81,12 +82,22 @@ test("500 tasks pass their budget by no more than the calls in flight, and raisi
 test("a reply is paid for once if its claim is gone or its commit is unclear, and a task with no limit asks nothing", async () => {
   const answer = latch();
   const stack = await pricedApp({ script: () => answer.opened.then(() => "late") });
+  const paid = latch();
+  const query = stack.core.run;
+  // A worker that saw in its regular check that the claim is gone would hang up before the reply.
+  vi.spyOn(stack.core, "run").mockImplementation(async (statement, values) => {
+    const rows = await query(statement, values);
+    if (statement.name === "held_tasks" && stack.model.requests.length > 0) await paid.opened;
+    return rows;
+  });
+  stack.defer(paid.open);
   const { id } = await stack.client.tasks.create({ prompt: "Go", budget: { key: "b", max_cost_usd: 1 } });
   await stack.model.request();
   // A cancel of which the worker has not heard yet.
   await stack.sql("update tasks set status = 'cancelled', epoch = epoch + 1, worker_id = null where id = $1", [id]);
   answer.open();
   await until(async () => (await stack.total()).calls === 1);
+  paid.open();
   expect((await stack.client.budgets.get("b")).spent_usd).toBe(0.01);
   expect((await stack.events(id)).map(({ type }) => type)).toEqual(["task.started"]);
 

@@ -1,7 +1,7 @@
 import { action } from "taskherd";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { call, calls, startApp, until } from "#harness";
+import { call, calls, latch, startApp, until } from "#harness";
 
 const idsIn = (results) => results.flatMap((text) => /with the id (\S+)\./.exec(text)?.[1] ?? []);
 const spawn = (prompt) => call("create_task", { prompt, name: prompt });
@@ -96,9 +96,16 @@ test("a concurrency limit holds over all workers, and a pause or a cancel passes
     return running--;
   };
   const actions = [action({ name: "work", description: "Works.", schema: z.object({}), handler })];
+  // A cancel passes the place on without waiting for a handler, so none has started by then.
+  const cancelled = latch();
   const stack = await startApp({
     actions,
-    script: [call("work"), call("ask_user", { question: "More?" }), call("work"), "done"],
+    script: [
+      () => cancelled.opened.then(() => call("work")),
+      call("ask_user", { question: "More?" }),
+      call("work"),
+      "done",
+    ],
   });
   if (stack.setup !== "embedded") await stack.launch("worker", { actions });
   const tasks = await stack.client.tasks.createMany(
@@ -106,6 +113,7 @@ test("a concurrency limit holds over all workers, and a pause or a cancel passes
   );
   expect(tasks[3]).toMatchObject({ status: "waiting", waiting_on: { kind: "concurrency" } });
   await Promise.all([tasks[1], tasks[20]].map(({ id }) => stack.client.tasks.cancel(id)));
+  cancelled.open();
   const ended = await Promise.all(
     tasks.map(({ id }) => stack.client.tasks.wait(id, { onPause: () => ({ message: "yes" }) })),
   );

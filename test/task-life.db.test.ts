@@ -156,9 +156,12 @@ test("an endless stream of empty deltas is dropped and tried again, until the ta
     },
   });
   stack.core.config.providers[0].idle_timeout_seconds = 0.2;
-  const done = await stack.client.tasks.run({ prompt: "go", max_duration_seconds: 3 });
+  const { id } = await stack.client.tasks.create({ prompt: "go" });
+  expect((await stack.event(id, "model.retried")).data.error.message).toContain("nothing new");
+  await stack.model.request(1);
+  await stack.client.tasks.cancel(id);
+  const done = await stack.client.tasks.run({ prompt: "go", max_duration_seconds: 1 });
   expect(done.error.code).toBe("max_duration");
-  expect(typesOf(await stack.events(done.id))).toContain("model.retried");
   await until(() => stack.model.requests.every(({ response }) => response.destroyed));
 });
 

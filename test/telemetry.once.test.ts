@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { call, calls, startApp, startStack } from "#harness";
+import { call, calls, startApp, startStack, until } from "#harness";
 import { findProgram, freePort } from "#harness/servers";
 
 const promtool = findProgram("promtool");
@@ -16,6 +16,7 @@ test.skipIf(!promtool)("promtool accepts the metrics, which count tasks, slots, 
   });
   await stack.client.tasks.run({ prompt: "go" });
   await stack.client.tasks.create({ prompt: "unserved", queue: "other" });
+  await until(() => stack.launched[0].worker.slots().busy === 0);
   const { body } = await stack.request("GET", "/metrics");
   execFileSync(promtool, ["check", "metrics"], { input: body });
   for (const line of [

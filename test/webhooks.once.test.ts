@@ -48,7 +48,7 @@ test("the official verifier accepts every kind of webhook, under the secret of t
   ).toBe("cronjob.message reminder.due task.cancelled task.completed task.failed task.paused");
 
   const quiet = await ada.client.cronjobs.create({ name: "Q", schedule: "@yearly", prompt: "Quiet", webhook_url });
-  await ada.client.tasks.get((await ada.client.cronjobs.run(quiet.id)).task_id, { wait: 60 });
+  await ada.client.tasks.wait((await ada.client.cronjobs.run(quiet.id)).task_id);
   expect((await ada.client.deliveries.list()).data).toEqual([]);
   await ada.client.tasks.create({ prompt: "Quiet", webhook_url });
   const hers = await receiver.request(6);

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { answering, chatStream, delta, events, serve } from "./server.ts";
 
 const failureFor = async (...answer) => (await serve(answering(...answer))).call();
@@ -12,19 +12,31 @@ function dripping(payloadAt) {
   };
 }
 
+/** Time begins with the request and passes tick by tick, so that a stalled machine does not look like a silent model. */
+function serveTicking(respond, idle_timeout_seconds) {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const ticking = (response) => {
+    const timer = setInterval(() => vi.advanceTimersByTime(20), 20);
+    onTestFinished(() => clearInterval(timer));
+    respond(response);
+  };
+  return serve(ticking, { idle_timeout_seconds });
+}
+
 test.each([
   ["empty deltas", dripping(() => events(delta({}), delta({ content: "" })))],
   ["comments", dripping(() => ": still here\n\n")],
   ["no headers", () => {}],
 ])("a server that sends %s is dropped at the idle limit", async (_, respond) => {
-  const { call, requests } = await serve(respond, { idle_timeout_seconds: 0.3 });
+  const { call, requests } = await serveTicking(respond, 0.3);
   expect(await call()).toEqual({ kind: "transient", message: "mock:small: The model sent nothing new for 0.3 s." });
   await requests[0].closed;
 });
 
 test("a reply that keeps growing outlasts the idle limit", async () => {
   const slowly = dripping((drop) => (drop < 50 ? events(delta({ content: "a" })) : chatStream([])));
-  const { call } = await serve(slowly, { idle_timeout_seconds: 0.7 });
+  const { call } = await serveTicking(slowly, 0.7);
   expect((await call()).text).toBe("a".repeat(50));
 });
 

@@ -57,7 +57,7 @@ test("an idempotent call starts a server that died in it again", async () => {
   const server = overStdio();
   const { call, warnings } = await connect(server.config);
   const progress = vi.fn().mockImplementationOnce(server.kill);
-  expect((await call(SLOW, { duration: 1, steps: 10 }, { progress })).text).toMatch(/completed/);
+  expect((await call(SLOW, { duration: 5, steps: 50 }, { progress })).text).toMatch(/completed/);
   expect(warnings()).toMatch(/"ref" has gone/);
 });
 
@@ -82,7 +82,7 @@ test("a change of settings replaces the server once its calls have ended", async
   await servers.follow({ ref: { ...server.config, approval: true } });
   expect((await call("ref.echo", { message: "hi" })).on.ask).toMatchObject({ kind: "approval", tool: "ref.echo" });
   expect((await slow).text).toMatch(/completed/);
-  await expect.poll(() => isAlive(first), { timeout: 10_000 }).toBe(false);
+  await expect.poll(() => isAlive(first), { timeout: 60_000 }).toBe(false);
 
   await servers.follow({});
   expect(registry.published().tools).toEqual([]);
@@ -100,7 +100,7 @@ test("a server that is down did not run the call, and one that restarted gets a 
   const first = await overHttp();
   const { call } = await connect(first.config);
   await first.kill();
-  await expect.poll(() => call("ref.echo", { message: "" }), { timeout: 10_000 }).toMatchObject(refusal(/did not run/));
+  await expect.poll(() => call("ref.echo", { message: "" }), { timeout: 60_000 }).toMatchObject(refusal(/did not run/));
   await overHttp(first.port);
   expect((await call("ref.echo", { message: "back" })).text).toBe("Echo: back");
 });
@@ -110,7 +110,7 @@ test("a server that cannot be used is named in a warning, without its credential
   const refused = await connect({ ...config, headers: { Authorization: "Bearer wrong-token" } });
   expect(refused.warnings()).toMatch(/"ref" is not reachable.*Bearer \*\*\* is not valid/);
   expect((await connect({ command: "no-such-program" })).warnings()).toMatch(/no-such-program ENOENT/);
-  const broken = await connect({ command: "sh", args: ["-c", "echo 'needs a licence' >&2; sleep 0.2"] });
+  const broken = await connect({ command: "sh", args: ["-c", "echo 'needs a licence' >&2; read request"] });
   expect(broken.warnings()).toMatch(/last output: needs a licence/);
 });
 

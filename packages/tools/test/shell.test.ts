@@ -29,9 +29,9 @@ async function setUp(mode, { allowHosts = "", variables = {} } = {}) {
 
 /** A `sleep` that can be told from every other process. */
 function sleeper() {
-  const command = `sleep 40.${randomInt(1e9)}`;
+  const command = `sleep 80.${randomInt(1e9)}`;
   const alive = () => execFileSync("ps", ["-A", "-o", "args="], { encoding: "utf8" }).split("\n").includes(command);
-  const until = (state) => expect.poll(alive, { timeout: 20_000 }).toBe(state);
+  const until = (state) => expect.poll(alive, { timeout: 60_000, interval: 100 }).toBe(state);
   return { command, started: () => until(true), gone: () => until(false) };
 }
 
@@ -69,7 +69,7 @@ for (const mode of ["host", "sandbox"]) {
     test("a timeout kills processes that ignore TERM, and keeps the output", async () => {
       const { run, workspace } = await setUp(mode);
       const { command, gone } = sleeper();
-      const result = await run(`trap '' TERM; (${command}; touch late) & echo begun; wait`, { timeout: 2000 });
+      const result = await run(`trap '' TERM; (${command}; touch late) & echo begun; wait`, { timeout: 5000 });
       expect(result).toMatchObject(refusal(/^begun\n.*timed out/));
       await gone();
       expect(fs.readdirSync(workspace)).toEqual([]);
@@ -93,7 +93,7 @@ for (const mode of ["host", "sandbox"]) {
         const { openShell } = await import("@taskherd/tools/shell/shell");
         const [mode, dataDir, script] = process.argv.slice(1);
         const shell = await openShell({ mode, dataDir, workspaces: new Workspaces(dataDir), allowHosts: "" });
-        await shell.run("ann", { script, variables: {}, timeoutMs: 60000, signal: new AbortController().signal });`;
+        await shell.run("ann", { script, variables: {}, timeoutMs: 120000, signal: new AbortController().signal });`;
       const args = [
         "--import",
         "tsx",
