@@ -22,9 +22,8 @@ test("a bad request gets an error that names the cause, and stores nothing", asy
     const answer = await stack.request("POST", "/v1/tasks", body);
     expect([answer.status, answer.body.error?.message]).toEqual([status, expect.stringContaining(message)]);
   }
-  expect(
-    (await stack.request("POST", "/v1/tasks", { prompt: "a", instructions: "x".repeat(17 * 2 ** 20) })).status,
-  ).toBe(413);
+  const huge = await stack.request("POST", "/v1/tasks", { prompt: "a", instructions: "x".repeat(17 * 2 ** 20) });
+  expect([huge.status, huge.headers.get("connection") === "close"]).toEqual([413, false]);
   expect((await stack.request("POST", "/v1/tasks/batch", { tasks: Array(1001).fill({ prompt: "a" }) })).status).toBe(
     413,
   );

@@ -32,6 +32,8 @@ export const errorSender =
       known ?? new ApiError(500, "internal", "Something went wrong. The server's log has the cause.");
     if (status === 503) reply.header("retry-after", 1);
     if (status === 401) reply.header("www-authenticate", "Bearer");
+    // Fastify would close the connection, and a client that is still sending would see a reset in place of this answer.
+    if (status === 413) reply.removeHeader("connection");
     void reply
       .code(status)
       .type("application/json")
