@@ -81,14 +81,14 @@ test("approve_tools holds in a grandchild", async () => {
 test("with TASKHERD_SHELL=approve only an admin lets a command run, whichever worker asked first", async () => {
   const stack = await startStack({ script: [call("shell", { command: "echo ran" }), ({ results }) => results[0]] });
   const unconfined = await stack.spawn("start", { env: { TASKHERD_SHELL: "host" } });
-  expect(unconfined.output).toContain("Shell: host.");
+  await unconfined.waitFor(/Shell: host\./);
   const ada = await member(stack, "ada");
   const { tasks } = ada.client;
   const askedEarlier = await tasks.run({ prompt: "run", approve_tools: ["shell"] });
   await unconfined.kill("SIGTERM");
 
   const server = await stack.spawn("start", { env: { TASKHERD_SHELL: "approve" } });
-  expect(server.output).toMatch(/Shell: approve\..*bubblewrap/);
+  await server.waitFor(/Shell: approve\..*bubblewrap/);
   await tasks.resume(askedEarlier.id, { approve: true, arguments: { command: "echo edited" } });
   const again = await tasks.wait(askedEarlier.id);
   expect(again.pending).toMatchObject({ admin_only: true, arguments: { command: "echo edited" } });

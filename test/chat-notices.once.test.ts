@@ -34,12 +34,15 @@ test("reminders and cronjobs post without a model until the user has chatted, an
     script: ({ prompt }) => (prompt.startsWith("quiet") ? call("finish", { summary: "x", status: "silent" }) : "sunny"),
   });
   await stack.launch("api");
-  await stack.launch("worker");
+  const { core } = await stack.launch("worker");
   const [ada, bob] = [await member(stack, "ada"), await member(stack, "bob")];
   const [events, others] = [await follow(stack, ada.client), await follow(stack, bob.client)];
+  // Events are live only, and the worker sends them once it has heard that someone listens.
+  await until(() => [ada, bob].every(({ id }) => core.hints.isHeard(id)));
   const runCronjob = async (fields) => {
     const { id } = await ada.client.cronjobs.create({ name: "job", schedule: "0 0 1 1 *", ...fields });
-    await ada.client.cronjobs.run(id);
+    const { task_id } = await ada.client.cronjobs.run(id);
+    if (task_id) await ada.client.tasks.wait(task_id);
   };
   const posted = (count) => until(() => events.filter(({ type }) => type === "chat.message").length === count);
 

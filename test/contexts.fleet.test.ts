@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, startStack, until } from "#harness";
+import { call, latch, startStack, until } from "#harness";
 
 const COUNTER = `import { action, context } from "taskherd";
 import { z } from "zod";
@@ -25,9 +25,12 @@ export const counter = context({
 });`;
 
 test("100 tasks on one context lose no update across two workers, behind a holder that is killed", async () => {
+  const bothBusy = latch();
+  const add = ({ prompt }) =>
+    prompt.includes("Hang") ? call("add", { hang: true }) : bothBusy.opened.then(() => call("add"));
   const stack = await startStack({
     env: { TASKHERD_CONCURRENCY: "10" },
-    script: [({ prompt }) => call("add", { hang: prompt.includes("Hang") }), ({ results }) => results[0]],
+    script: [add, ({ results }) => results[0]],
   });
   const files = [stack.file("counter.ts", COUNTER)];
   const [, doomed] = await Promise.all([
@@ -40,6 +43,9 @@ test("100 tasks on one context lose no update across two workers, behind a holde
   await tasks.create({ prompt: "Hang", context, queue: "own" });
   await doomed.waitFor(/hanging/);
   const made = await tasks.createMany(Array(100).fill({ prompt: "Add", context }));
+  // One worker has ten slots, so this many unanswered calls take both.
+  await stack.model.request(11);
+  bothBusy.open();
   await until(async () => (await tasks.stats()).counts.waiting === 100);
   // Nobody else serves its queue, so the key must come free without the task running again.
   await doomed.kill();

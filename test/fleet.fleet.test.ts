@@ -144,6 +144,7 @@ if (inject("stack").setup === "redis") {
     const [, worker] = await stack.spawnAll();
     const tasks = await stack.client.tasks.createMany(Array(5).fill({ prompt: "early" }));
     await stack.redis.crash();
+    await worker.waitFor(/Redis is unreachable/);
     tasks.push(await stack.client.tasks.create({ prompt: "during" }));
     held.open();
     for (const { id } of tasks) expect((await stack.client.tasks.wait(id)).status).toBe("completed");

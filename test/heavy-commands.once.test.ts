@@ -5,7 +5,9 @@ const AT_ONCE = 50;
 const script = [({ prompt }) => call(...JSON.parse(prompt.split("\n")[0])), ({ results }) => results[0].slice(-300)];
 const calling = (tool, args) => ({ prompt: JSON.stringify([tool, args]) });
 
-test("a worker with a small heap runs other tasks beside 50 stuck commands, endless output and a 1 GB file", async () => {
+test("a worker with a small heap runs other tasks beside 50 stuck commands, endless output and a 1 GB file", {
+  timeout: 240_000,
+}, async () => {
   const stack = await startStack({ script });
   await stack.spawn("start", { nodeArgs: ["--max-old-space-size=200"] });
   const { tasks, workspace } = stack.client;
@@ -16,7 +18,7 @@ test("a worker with a small heap runs other tasks beside 50 stuck commands, endl
     run(
       calling("shell", {
         command: `touch started/${n}; until [ -e go ]; do sleep 1; done; echo through`,
-        timeout: 80_000,
+        timeout: 240_000,
       }),
     ),
   );

@@ -21,5 +21,5 @@ export function sideEffects(stack: Stack) {
     export const mark = action({ name: "mark", description: "Leaves a mark.", schema, handler });
     export const safeMark = action({ name: "safe_mark", description: "Leaves a mark.", schema, handler, idempotent: true });`,
   );
-  return { files: [file], lines: () => (existsSync(log) ? readFileSync(log, "utf8").trimEnd().split("\n") : []) };
+  return { files: [file], lines: () => (existsSync(log) ? readFileSync(log, "utf8").split("\n").slice(0, -1) : []) };
 }

@@ -1,7 +1,9 @@
-import { EventEmitter, once } from "node:events";
+import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { Arrivals } from "./arrivals.ts";
+import { NO_IDLE_CLOSE } from "./servers.ts";
 
 export interface SeenRequest {
   // biome-ignore lint/suspicious/noExplicitAny: tests look at whatever was sent
@@ -59,16 +61,14 @@ export function malformation(messages): string | undefined {
 }
 
 /** An OpenAI-compatible server that streams what its script says. */
-export class ScriptedModel {
+export class ScriptedModel extends Arrivals<SeenRequest> {
   script: Script = "done";
-  requests: SeenRequest[] = [];
   /** Off for runs that are too long to remember. */
   records = true;
   malformed: string[] = [];
   url = "";
   #calls = 0;
-  #events = new EventEmitter().setMaxListeners(0);
-  #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) =>
+  #server = createServer(NO_IDLE_CLOSE, (request, response) =>
     json(request).then(
       (body) => this.#answer(body, response),
       () => response.destroy(),
@@ -81,15 +81,6 @@ export class ScriptedModel {
     await once(model.#server.listen({ port: 0, host: "127.0.0.1", backlog: 8192 }), "listening");
     model.url = `http://127.0.0.1:${(model.#server.address() as AddressInfo).port}/v1`;
     return model;
-  }
-
-  /** The request with this index, or the first that matches, whether it has come already or is still to come. */
-  async request(which: number | ((request: SeenRequest) => unknown) = 0): Promise<SeenRequest> {
-    for (;;) {
-      const found = typeof which === "number" ? this.requests[which] : this.requests.find(which);
-      if (found) return found;
-      await once(this.#events, "request");
-    }
   }
 
   stop() {
@@ -111,8 +102,7 @@ export class ScriptedModel {
     };
     const problem = malformation(messages);
     if (problem) this.malformed.push(problem);
-    if (this.records) this.requests.push(seen);
-    this.#events.emit("request");
+    if (this.records) this.record(seen);
     const step = Array.isArray(this.script) ? this.script[Math.min(seen.turn, this.script.length - 1)] : this.script;
     const reply = typeof step === "function" ? await step(seen) : step;
     if (reply !== undefined) this.send(response, reply);

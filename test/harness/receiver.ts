@@ -1,7 +1,9 @@
-import { EventEmitter, once } from "node:events";
+import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { Arrivals } from "./arrivals.ts";
+import { NO_IDLE_CLOSE } from "./servers.ts";
 
 export interface Received {
   path: string;
@@ -14,19 +16,16 @@ export interface Received {
 }
 
 /** A webhook receiver on loopback. Put `host` into TASKHERD_ALLOW_HOSTS. */
-export class Receiver {
-  requests: Received[] = [];
+export class Receiver extends Arrivals<Received> {
   host = "";
   url = "";
   answer: (request: Received, response: ServerResponse) => unknown = (_, response) => response.end();
-  #events = new EventEmitter().setMaxListeners(0);
-  #server = createServer((request, response) =>
+  #server = createServer(NO_IDLE_CLOSE, (request, response) =>
     text(request).then(
       (raw) => {
         const received = { path: request.url, headers: request.headers, raw, body: JSON.parse(raw), at: Date.now() };
-        this.requests.push(received);
+        this.record(received);
         this.answer(received, response);
-        this.#events.emit("request");
       },
       () => response.destroy(),
     ),
@@ -38,15 +37,6 @@ export class Receiver {
     receiver.host = `127.0.0.1:${(receiver.#server.address() as AddressInfo).port}`;
     receiver.url = `http://${receiver.host}`;
     return receiver;
-  }
-
-  /** The request with this index, or the first that matches, whether it has come already or is still to come. */
-  async request(which: number | ((request: Received) => unknown) = 0): Promise<Received> {
-    for (;;) {
-      const found = typeof which === "number" ? this.requests[which] : this.requests.find(which);
-      if (found) return found;
-      await once(this.#events, "request");
-    }
   }
 
   stop() {

@@ -23,9 +23,18 @@ export const PROGRAMS = {
   pgbouncer: findProgram("pgbouncer"),
 };
 
-/** Below the range of ports that the system hands out, so that no connection takes it before its server does. */
+/** For our HTTP servers. Closing an idle connection would race with a client that is about to use it again. */
+export const NO_IDLE_CLOSE = { keepAliveTimeout: 600_000 };
+
+/** Above the last port that `fetch` refuses (10080), and below those that the system hands out to connections. */
+const FIRST_PORT = 11_000;
+const PORTS_PER_WORKER = 650;
+const WORKER = Number(process.env.VITEST_POOL_ID ?? 0) % 32;
+let portsGiven = randomInt(PORTS_PER_WORKER);
+
+/** It may stay unused for a while, so each test worker counts through a range of its own. */
 export async function freePort(): Promise<number> {
-  const port = randomInt(10_000, 32_000);
+  const port = FIRST_PORT + WORKER * PORTS_PER_WORKER + (portsGiven++ % PORTS_PER_WORKER);
   const server = createServer().listen(port, "127.0.0.1");
   return once(server, "listening").then(() => once(server.close(), "close").then(() => port), freePort);
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { NO_IDLE_CLOSE } from "./servers.ts";
 import type { Stack } from "./stack.ts";
 
 /** A JSON or multipart body. A file is given as its name, type and text. */
@@ -23,7 +24,7 @@ export class SpeechServer {
 
   static async start(stack: Stack, transcript: string) {
     const speech = new SpeechServer();
-    const server = createServer(async (request, response) => {
+    const server = createServer(NO_IDLE_CLOSE, async (request, response) => {
       const body = await fieldsOf(request);
       speech.requests.push({ path: request.url, key: request.headers.authorization, body });
       const answer = request.url === "/api/chat" ? JSON.stringify({ message: { content: transcript } }) : transcript;

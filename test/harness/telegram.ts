@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { NO_IDLE_CLOSE } from "./servers.ts";
 import type { Stack } from "./stack.ts";
 
 const MIB = 1024 * 1024;
@@ -84,9 +85,7 @@ export class MockTelegram {
 
   static async start(stack: Stack) {
     const telegram = new MockTelegram();
-    const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) =>
-      telegram.#serve(request, response),
-    );
+    const server = createServer(NO_IDLE_CLOSE, (request, response) => telegram.#serve(request, response));
     await once(server.listen(0, "127.0.0.1"), "listening");
     stack.defer(() => server.close().closeAllConnections());
     telegram.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

@@ -172,10 +172,12 @@ test("no route shows or changes another user's rows, or serves a key or token be
 /** Opens the user's stream. The function gives all that came before the event of a task made at that moment. */
 async function listening(stack, { client, headers }) {
   const { body } = await fetch(`${stack.url}/v1/events`, { headers: { ...headers, accept: "text/event-stream" } });
+  // At once, since fetch cancels a body that nobody reads when its response is garbage-collected.
+  const texts = body.pipeThrough(new TextDecoderStream());
   return async () => {
     const { id } = await client.tasks.create({ prompt: "last" });
     let heard = "";
-    for await (const text of body.pipeThrough(new TextDecoderStream())) {
+    for await (const text of texts) {
       heard += text;
       if (heard.includes(id)) break;
     }
