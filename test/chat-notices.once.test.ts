@@ -162,11 +162,14 @@ test("a long task posts one status update per interval, and its result goes to t
   const { session_id, task_id } = await client.chat({ message: "go" });
   await client.tasks.wait(task_id);
   await stack.model.request(({ prompt }) => prompt.startsWith("dig"));
-  for (const count of [3, 4]) {
-    await stack.advanceClock(121_000);
-    await until(async () => (await chatOf(client)).length === count);
-    await stack.advanceClock(1000);
+  const [{ started_at }] = (await client.tasks.list()).data;
+  const runFor = (seconds) => stack.stopClock(new Date(Date.parse(started_at) + seconds * 1000).toISOString());
+  for (const intervals of [1, 2]) {
+    await runFor(intervals * 120 + 1);
+    await until(async () => (await chatOf(client)).length === 2 + intervals);
+    await runFor(intervals * 120 + 2);
   }
+  await stack.advanceClock(1000);
   await client.sessions.end(session_id);
   held.open("gold");
   await until(async () => (await chatOf(client)).length === 6);

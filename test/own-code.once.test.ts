@@ -24,7 +24,7 @@ test("an input can ignore an event, and each kind of fault is told apart", async
 test("a task uses the MCP reference server, and survives its death in a call", async () => {
   const stack = await startApp({
     script: [
-      call("ref__trigger-long-running-operation", { duration: 2, steps: 20 }),
+      call("ref__trigger-long-running-operation", { duration: 6, steps: 60 }),
       call("ref__get-sum", { a: 2, b: 3 }),
       ({ results }) => results.join("\n"),
     ],

@@ -50,6 +50,7 @@ export class Stack {
   logs: { level: number; msg: string }[] = [];
   children: Child[] = [];
   #clockOffset = 0;
+  #clockStoppedAt?: number;
   #cleanups: (() => unknown)[] = [() => rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 })];
 
   static async start({ setup, script, env, sharedPostgres, embeddedTemplate }: StackOptions) {
@@ -162,14 +163,17 @@ export class Stack {
 
   /** The clock runs on from there. Chores in this process run at once, and those of others within two seconds. */
   async setClock(time: string) {
-    await this.advanceClock(Date.parse(time) - Date.now() - this.#clockOffset);
+    await this.#runClock(Date.parse(time) - Date.now());
   }
 
   async advanceClock(ms: number) {
-    this.#clockOffset += ms;
-    await this.sql(`create or replace function taskherd_now() returns timestamptz language sql stable
-      return date_bin('1 ms', statement_timestamp() + interval '${this.#clockOffset} ms', timestamptz 'epoch')`);
-    for (const { worker } of this.launched) worker?.runChores();
+    await this.#runClock(ms + (this.#clockStoppedAt ? this.#clockStoppedAt - Date.now() : this.#clockOffset));
+  }
+
+  /** The clock stands at that time, or at this moment, until it is next set or advanced. */
+  async stopClock(time?: string) {
+    this.#clockStoppedAt = Date.parse(time ?? (await this.now()));
+    await this.#defineClock(`timestamptz '${new Date(this.#clockStoppedAt).toISOString()}'`);
   }
 
   async events(id: string) {
@@ -189,6 +193,16 @@ export class Stack {
 
   async stop() {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
+  }
+
+  async #runClock(offset: number) {
+    [this.#clockOffset, this.#clockStoppedAt] = [offset, undefined];
+    await this.#defineClock(`date_bin('1 ms', statement_timestamp() + interval '${offset} ms', timestamptz 'epoch')`);
+  }
+
+  async #defineClock(now: string) {
+    await this.sql(`create or replace function taskherd_now() returns timestamptz language sql stable return ${now}`);
+    for (const { worker } of this.launched) worker?.runChores();
   }
 
   async #makeDatabase(server?: string) {
