@@ -16,7 +16,7 @@ export interface ModelFacts {
 }
 
 /** Ollama's own default is a few thousand tokens, too few for an agent's prompt and tools. */
-export const OLLAMA_CONTEXT_WINDOW = 32_768;
+const OLLAMA_CONTEXT_WINDOW = 32_768;
 const FREE: ModelPrice = { input: 0, output: 0 };
 const DATED_PRICE_MS = 60_000;
 const NAMED_VENDORS = ["openai", "anthropic", "google", "x-ai"];

@@ -10,8 +10,7 @@ export class ModelChoiceError extends Error {
   override name = "ModelChoiceError";
 }
 
-export const DEMO_PROVIDER: Provider = { id: "demo", protocol: "demo", base_url: "", default_model: "tour" };
-const ONLY_DEMO = [DEMO_PROVIDER];
+const ONLY_DEMO: Provider[] = [{ id: "demo", protocol: "demo", base_url: "", default_model: "tour" }];
 
 const VENDORS = [
   { id: "openai", protocol: "openai-chat", base_url: "https://api.openai.com/v1", default_model: "gpt-5.4-mini" },

@@ -15,25 +15,20 @@ export interface Transcription {
   signal?: AbortSignal;
 }
 
-/** Speech-to-text is off, not set up, or failed. The message is fit to show. */
-export class SpeechError extends Error {
-  override name = "SpeechError";
-}
-
 const TIMEOUT_SECONDS = 120;
 
-/** The raw transcript of a recording, by the service that the `stt` settings name. */
+/** The raw transcript of a recording, by the service that the `stt` settings name. An error's message is fit to show. */
 export async function transcribe(job: Transcription): Promise<string> {
   const { stt } = job;
-  if (!stt.enabled) throw new SpeechError("Speech-to-text is turned off. An admin can set stt.enabled.");
+  if (!stt.enabled) throw new Error("Speech-to-text is turned off. An admin can set stt.enabled.");
   if (stt.provider === "whisper-url") {
-    if (!stt.whisperUrl) throw new SpeechError("Speech-to-text needs the setting stt.whisperUrl.");
+    if (!stt.whisperUrl) throw new Error("Speech-to-text needs the setting stt.whisperUrl.");
     return post(job, stt.whisperUrl, formOf(job));
   }
   const [providerId, ...named] = stt.providerId.trim().split(":");
   const model = named.join(":");
   const provider = job.providers.find(({ id, enabled }) => id === providerId && enabled !== false);
-  if (!provider) throw new SpeechError("Speech-to-text needs the id of an enabled provider in stt.providerId.");
+  if (!provider) throw new Error("Speech-to-text needs the id of an enabled provider in stt.providerId.");
   if (stt.provider === "ollama") return askOllama(job, provider, model || stt.ollamaModel || "whisper");
   const form = formOf(job);
   form.set("model", model || stt.openaiModel);
@@ -58,7 +53,7 @@ async function askOllama(job: Transcription, provider: Provider, model: string):
   try {
     return JSON.parse(answer).message.content.trim();
   } catch {
-    throw new SpeechError("Speech-to-text failed: Ollama's answer holds no transcript.");
+    throw new Error("Speech-to-text failed: Ollama's answer holds no transcript.");
   }
 }
 
@@ -75,5 +70,5 @@ async function post(job: Transcription, url: string, body: FormData | Blob, prov
     job.signal?.throwIfAborted();
     problem = timeout.aborted ? `no answer in ${TIMEOUT_SECONDS} s` : messageOf((error as Error).cause ?? error);
   }
-  throw new SpeechError(`Speech-to-text failed: ${publishable(problem, provider?.api_key)}`);
+  throw new Error(`Speech-to-text failed: ${publishable(problem, provider?.api_key)}`);
 }

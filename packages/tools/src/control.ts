@@ -4,6 +4,7 @@ import { conclude, failure, reply, suspend } from "@taskherd/engine/actions/resu
 import { failed, mismatchNotice } from "@taskherd/engine/agent/answer";
 import { checkOutput } from "@taskherd/engine/agent/output-schema";
 import { z } from "zod";
+import { parametersOf } from "./registry/parameters.ts";
 
 const NOBODY_ANSWERED =
   "Nobody answered in time. Go on with your best judgement if that is safe; otherwise end the task and say what you need.";
@@ -25,7 +26,7 @@ const finishArguments = z.object({
   summary: z.string().describe("The result for the user, or why the task failed"),
   status: z.enum(["completed", "failed", "silent"]).default("completed").describe("silent completes and tells nobody"),
 });
-const { $schema: _, ...plainParameters } = z.toJSONSchema(finishArguments, { io: "input" }) as JsonObject;
+const plainParameters = parametersOf(finishArguments);
 const parametersBySchema = new WeakMap<JsonObject, JsonObject>();
 
 function finishParameters({ spec: { output_schema: schema } }: TaskInfo): JsonObject {

@@ -9,6 +9,7 @@ import type { Workspaces } from "@taskherd/core/workspace/workspaces";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
 import { z } from "zod";
+import { PAGE_SIZE, workspacePath as path } from "./common.ts";
 import { applyEdits } from "./files-edit.ts";
 
 export interface FileToolOptions {
@@ -17,11 +18,7 @@ export interface FileToolOptions {
   onSkillWritten?(): Promise<void>;
 }
 
-/** Leaves room in a tool result for the line that says where to go on. */
-const PAGE_BYTES = LIMITS.toolTextCharacters - 1000;
 const LONGEST_CHARACTER = 4;
-
-const path = z.string().describe("Relative to the workspace");
 
 /** Reads whole characters: both ends move forward to the next character's first byte. */
 async function readPage(file: FileHandle, offset: number, limit: number): Promise<{ text: string; end: number }> {
@@ -50,9 +47,9 @@ const readFile = ({ workspaces, onSkillLoaded }: FileToolOptions): Action =>
       limit: z.int().min(1).optional().describe("How many bytes to read at most"),
     }),
     idempotent: true,
-    async handler({ path, offset, limit = PAGE_BYTES }, { userId }) {
+    async handler({ path, offset, limit = PAGE_SIZE }, { userId }) {
       const { handle, size, path: realPath } = await workspaces.open(userId, path);
-      const page = await readPage(handle, offset, Math.min(limit, PAGE_BYTES)).finally(() => handle.close());
+      const page = await readPage(handle, offset, Math.min(limit, PAGE_SIZE)).finally(() => handle.close());
       if (offset > size) throw invalid(`offset ${offset} is past the end of "${path}", which has ${size} bytes.`);
       const more = page.end < size ? `\n\n[Cut at byte ${page.end} of ${size}. Read on with offset=${page.end}.]` : "";
 

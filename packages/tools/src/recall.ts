@@ -1,6 +1,5 @@
 import { message } from "@taskherd/contract/chat";
 import { nonBlank } from "@taskherd/contract/fields";
-import { LIMITS } from "@taskherd/contract/limits";
 import type { Core } from "@taskherd/core/core";
 import { searchMemories } from "@taskherd/core/memory/facts";
 import { iso, readTime } from "@taskherd/core/schedules/times";
@@ -12,13 +11,11 @@ import { reply } from "@taskherd/engine/actions/results";
 import { startOf } from "@taskherd/engine/actions/tool-result";
 import { DateTime } from "luxon";
 import { z } from "zod";
-import { howMany } from "./counts.ts";
+import { howMany, PAGE_SIZE } from "./common.ts";
 
 const MAX_MESSAGES = 500;
 const SHOWN_CHARACTERS = 2000;
 const QUERY_CHARACTERS = 1000;
-/** Leaves room for the last line, which says how to go on. */
-const PAGE_CHARACTERS = LIMITS.toolTextCharacters - 1000;
 const SYNTAX = 'Takes "a phrase", prefix*, AND, OR and NOT.';
 
 const historyTool = (core: Core): Action =>
@@ -61,7 +58,7 @@ function fitting(texts: string[]): string[] {
   let length = 0;
   return texts.filter((text) => {
     length += text.length + 2;
-    return length <= PAGE_CHARACTERS;
+    return length <= PAGE_SIZE;
   });
 }
 

@@ -12,7 +12,7 @@ import { getRow } from "@taskherd/core/tasks/read";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply } from "@taskherd/engine/actions/results";
 import { z } from "zod";
-import { howMany } from "./counts.ts";
+import { howMany } from "./common.ts";
 import { rowsAction } from "./rows.ts";
 import { chosenModel } from "./tasks.ts";
 

@@ -3,13 +3,14 @@ import { transcribeFile } from "@taskherd/core/speech/transcribe";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
 import { z } from "zod";
+import { workspacePath } from "./common.ts";
 
 export const transcribeAudio = (core: Core): Action =>
   action({
     name: "transcribe_audio",
     description: "Turn a recording (mp3, wav, ogg, webm, m4a or flac) into text.",
     schema: z.object({
-      path: z.string().describe("Relative to the workspace"),
+      path: workspacePath,
       language: z.string().max(20).optional().describe("A code such as en or de. Default: detected"),
       cleanup: z.boolean().optional().describe("Remove fillers and false starts. Default: false"),
       rewrite: z.boolean().optional().describe("Another name for cleanup"),

@@ -12,7 +12,7 @@ import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply, suspend } from "@taskherd/engine/actions/results";
 import { chooseModel } from "@taskherd/models/providers";
 import { z } from "zod";
-import { howMany } from "./counts.ts";
+import { howMany } from "./common.ts";
 import { rowsAction } from "./rows.ts";
 
 /** The reference for an agent's choice of provider and model, or undefined if it made none. */

@@ -20,7 +20,6 @@ import { alternating, inWords } from "./turns.ts";
 
 const CACHED = { type: "ephemeral" };
 const CACHED_ENDING = `,"cache_control":${toJson(CACHED)}}`;
-const ID_RULE = /^[\w-]{1,64}$/;
 const THINKING_BUDGETS = { minimal: 1024, low: 2048, medium: 8192, high: 16_384, xhigh: 24_576 };
 
 export function anthropicMessages(target: WireTarget): Wire {
@@ -64,13 +63,13 @@ function turnOf(blocks: string, position: number, total: number): string {
 function blocksOf(target: WireTarget, message: Message): Fields[] {
   if (message.role === "user") return [{ type: "text", text: message.text }];
   if (message.role === "tool") {
-    const tool_use_id = callId(message.callId, ID_RULE);
+    const tool_use_id = callId(message.callId);
     return [{ type: "tool_result", tool_use_id, content: resultText(message.text), is_error: message.isError }];
   }
   const text: Fields[] = isBlank(message.text) ? [] : [{ type: "text", text: message.text }];
   const calls: Fields[] = message.calls.map((call) => ({
     type: "tool_use",
-    id: callId(call.id, ID_RULE),
+    id: callId(call.id),
     name: callName(call.name),
     input: call.arguments,
   }));

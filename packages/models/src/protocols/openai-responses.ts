@@ -57,7 +57,6 @@ interface Payload extends Response {
   response?: Response;
 }
 
-const ID_RULE = /^[\w-]{1,64}$/;
 const LEAST_OUTPUT_TOKENS = 16;
 const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
 
@@ -89,7 +88,7 @@ export function openAiResponses(target: WireTarget): Wire {
 function itemsOf(target: WireTarget, message: Message): Fields[] {
   if (message.role === "user") return [{ role: "user", content: message.text }];
   if (message.role === "tool") {
-    const call_id = callId(message.callId, ID_RULE);
+    const call_id = callId(message.callId);
     return [{ type: "function_call_output", call_id, output: resultText(message.text) }];
   }
   const carry = unseal<Carry>(target, message.carry);
@@ -98,7 +97,7 @@ function itemsOf(target: WireTarget, message: Message): Fields[] {
     ...(isBlank(message.text) ? [] : [{ role: "assistant", content: message.text, phase: carry?.phase }]),
     ...message.calls.map((call) => ({
       type: "function_call",
-      call_id: callId(call.id, ID_RULE),
+      call_id: callId(call.id),
       name: callName(call.name),
       arguments: toJson(call.arguments),
     })),

@@ -61,7 +61,7 @@ export const callName = (name: string): string =>
     .slice(0, 64) || "unnamed";
 
 /** Another provider's id may break this one's rule. Its stand-in is the same in the call and in the result. */
-export const callId = (id: string, rule: RegExp): string =>
+export const callId = (id: string, rule = /^[\w-]{1,64}$/): string =>
   rule.test(id) ? id : createHash("sha256").update(id).digest("base64").replace(/\W/g, "").slice(0, 9);
 
 export const functionOf = ({ name, description, parameters }: ToolDefinition) => ({

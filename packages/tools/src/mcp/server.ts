@@ -14,6 +14,7 @@ const LONGEST_RETRY_MS = 60_000;
 export class Server implements ToolServer {
   readonly name: string;
   readonly approval: boolean | undefined;
+  readonly #source: string;
   readonly #config: McpServer;
   readonly #registry: Registry;
   readonly #log: Log;
@@ -28,6 +29,7 @@ export class Server implements ToolServer {
   constructor(name: string, config: McpServer, registry: Registry, log: Log) {
     this.name = name;
     this.approval = config.approval;
+    this.#source = `mcp:${name}`;
     this.#config = config;
     this.#registry = registry;
     this.#log = log;
@@ -57,7 +59,7 @@ export class Server implements ToolServer {
   async retire(): Promise<void> {
     this.#retired = true;
     clearTimeout(this.#retry);
-    this.#registry.remove(`mcp:${this.name}`);
+    this.#registry.remove(this.#source);
     await Promise.allSettled(this.#calls);
     await this.disconnect();
   }
@@ -115,13 +117,12 @@ export class Server implements ToolServer {
     const listed = JSON.stringify(tools);
     if (this.#retired || listed === this.#listed) return;
     this.#listed = listed;
-    const source = `mcp:${this.name}`;
-    this.#registry.remove(source);
+    this.#registry.remove(this.#source);
     for (const tool of tools) {
       const action = actionOf(this, tool);
       if (this.#registry.action(action.name))
         this.#warn(`has a tool whose name is taken, and is left out: ${action.name}`);
-      else this.#registry.add([action], source);
+      else this.#registry.add([action], this.#source);
     }
   }
 

@@ -1,7 +1,8 @@
 import { LIMITS } from "@taskherd/contract/limits";
+import { PAGE_SIZE } from "../common.ts";
 
 const HEAD_BYTES = LIMITS.toolTextCharacters * 0.6;
-const TAIL_BYTES = LIMITS.toolTextCharacters - HEAD_BYTES - 1000;
+const TAIL_BYTES = PAGE_SIZE - HEAD_BYTES;
 
 /** Keeps what fits in a tool result: the start of the output, and its end, where errors and totals are. */
 export class Output {

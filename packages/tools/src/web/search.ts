@@ -2,7 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { failure, reply, type Verdict } from "@taskherd/engine/actions/results";
 import { z } from "zod";
-import { howMany } from "../counts.ts";
+import { howMany } from "../common.ts";
 import { type Search, SearchError } from "./backend.ts";
 import { brave } from "./brave.ts";
 import { duckduckgo } from "./duckduckgo.ts";

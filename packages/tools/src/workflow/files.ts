@@ -5,8 +5,7 @@ import { ApiError, invalid } from "@taskherd/core/errors";
 import type { Workspaces } from "@taskherd/core/workspace/workspaces";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { z } from "zod";
-
-const path = z.string().describe("Relative to the workspace");
+import { workspacePath as path } from "../common.ts";
 
 const read = (workspaces: Workspaces): Action =>
   action({
