@@ -67,8 +67,13 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 360_000 }, () => {
     await page.getByLabel("Base URL").fill(stack.model.url);
     await page.getByLabel("Default model").fill("scripted");
     await page.getByLabel("Name", { exact: true }).fill("local");
-    stack.model.script = { status: 401, body: { error: { message: "wrong key" } } };
+    const mayRefuse = latch();
+    stack.model.script = () =>
+      mayRefuse.opened.then(() => ({ status: 401, body: { error: { message: "wrong key" } } }));
     await press(page, "Connect");
+    // The page behind learns of the provider before its test fails.
+    await sees(page, "local:scripted");
+    mayRefuse.open();
     await sees(page.getByRole("alert"), "wrong key");
     stack.model.script = "hello";
     await press(page, "Connect");
@@ -204,6 +209,64 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 360_000 }, () => {
         expect(await page.evaluate(() => document.documentElement.scrollWidth), path).toBeLessThanOrEqual(width);
       }
     }
+    expect(problems).toEqual([]);
+  });
+
+  test("a rejected call does not run, an interrupt takes state, and a bulk retry tells how it goes", async () => {
+    const { stack, page, problems } = await openDashboard();
+    const { client, model } = stack;
+    await signIn(page, stack.key);
+    await goTo(page, "Inbox");
+
+    model.script = [call("write_file", { path: "no.txt", content: "x" }), ({ results }) => results[0]];
+    const asking = await client.tasks.create({ prompt: "Write it", approve_tools: ["write_file"] });
+    await press(page, "Reject");
+    await page.getByLabel("Reason").fill("Not today");
+    await press(page.getByRole("dialog"), "Reject");
+    await sees(page, "Nothing is waiting for you");
+    expect((await client.tasks.wait(asking.id)).result).toContain("Not today");
+    await expect(client.workspace.read("no.txt")).rejects.toMatchObject({ status: 404 });
+
+    const workflow = "name: gate\nconfig: { interrupt_before: [pay] }\nnodes:\n  - { name: pay }\n";
+    const flow = await client.tasks.create({ workflow, input: { usd: 5, to: "shop" } });
+    await page.getByLabel("Changes to the state").fill("{usd: 3}");
+    expect(await page.getByLabel("What now?").count()).toBe(0);
+    await press(page, "Resume");
+    await sees(page.getByRole("alert"), "is not valid JSON");
+    await page.getByLabel("Changes to the state").fill('{"usd": 3}');
+    await press(page, "Resume");
+    await sees(page, "Nothing is waiting for you");
+    expect((await client.tasks.wait(flow.id)).output).toEqual({ usd: 3, to: "shop" });
+
+    model.script = [call("read_file", { path: "gone.txt" }), { status: 400 }];
+    const failed = await client.tasks.run({ prompt: "Read it", metadata: { team: "red" } });
+    model.script = "Gave up";
+    await page.goto("/tasks?metadata.team=red");
+    await page.getByLabel("Select this page").check();
+    await press(page, "Retry");
+    const mayAnswer = latch();
+    await page.route("**/v1/tasks/bulk", async (route) => {
+      const response = await route.fetch();
+      if (!route.request().postDataJSON().dry_run) await mayAnswer.opened;
+      await route.fulfill({ response });
+    });
+    await press(page, "Retry 1 task");
+    await sees(page.getByRole("dialog"), "1 of 1 task");
+    mayAnswer.open();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+    await page
+      .getByRole("row", { name: /Rerun.*Completed scripted 2 / })
+      .getByRole("link")
+      .click();
+    await page.getByText("New in this request").click();
+    await sees(page.getByRole("region", { name: "Chosen step" }), "gone.txt");
+
+    // The retry has a copy of the call, which is not one more.
+    await page.goto("/tools?q=read_file");
+    await page.getByText("read_file", { exact: true }).click();
+    await page.getByRole("row", { name: new RegExp(`${failed.id.slice(-8)}.*gone.txt.*Failed`) }).waitFor();
+    expect(await page.getByRole("region", { name: "Recent calls" }).getByRole("link").count()).toBe(1);
     expect(problems).toEqual([]);
   });
 

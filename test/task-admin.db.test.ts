@@ -35,7 +35,13 @@ test("a fork repeats no call, has fresh limits and inherits no approval", async 
   expect((await tasks.list({ retried: true })).data).toMatchObject([{ id: first.id }]);
   await tasks.delete(first.id);
   const second = await tasks.wait(made.body.id);
-  expect(second).toMatchObject({ status: "paused", forked_from: first.id, name: "again", metadata: { order: 7 } });
+  expect(second).toMatchObject({
+    status: "paused",
+    forked_from: first.id,
+    attempt: 2,
+    name: "again",
+    metadata: { order: 7 },
+  });
   expect([second.steps, second.usage.input_tokens, log.length]).toEqual([1, 100, 1]);
   expect(stack.model.requests[1].messages.at(-1).content).toContain(first.error.message);
   await tasks.cancel(second.id);

@@ -19,7 +19,11 @@ const precompress: Plugin = {
 
 export default defineConfig({
   plugins: [tailwindcss(), precompress],
-  // The content security policy allows no data: URLs.
-  build: { assetsInlineLimit: 0 },
+  build: {
+    // The content security policy allows no data: URLs.
+    assetsInlineLimit: 0,
+    // A library's "use client" is meant for server rendering, of which there is none.
+    rolldownOptions: { onwarn: (warning, warn) => warning.code === "MODULE_LEVEL_DIRECTIVE" || warn(warning) },
+  },
   server: { proxy: { "/v1": process.env.TASKHERD_URL ?? "http://127.0.0.1:7373" } },
 });

@@ -18,6 +18,7 @@ const tableOf = (ids): Record<string, Case> => ({
   "GET /metrics": ["admin"],
   "GET /v1/health": ["own"],
   "GET /v1/tools": ["own"],
+  "GET /v1/tools/{name}/calls": ["list", { id: "send_file_to_user" }],
   "GET /v1/me": ["list"],
   "GET /v1/events": ["stream"],
 

@@ -23,7 +23,7 @@ import type { SettingsPatch, SettingsSources } from "./settings-view.ts";
 import type { Skill, SkillInput, SkillPatch } from "./skills.ts";
 import type { Task } from "./tasks.ts";
 import type { TelegramAccount, TelegramAccountPatch } from "./telegram.ts";
-import type { Tool } from "./tools.ts";
+import type { Tool, ToolCall } from "./tools.ts";
 import type { Budget, BudgetPatch, UsageQuery, UsageRow } from "./usage.ts";
 import type { ApiKey, KeyInput, Me, NewKey, Secret, User, UserInput, UserPatch } from "./users.ts";
 import type { WorkspaceEntry } from "./workspace.ts";
@@ -142,7 +142,11 @@ export function createClient(options: ClientOptions = {}) {
     },
     files: { read: (id: string, options?: CallOptions): Promise<Blob> => http.download(route`/files/${id}`, options) },
     memories,
-    tools: { list: lister<Tool>("/tools") },
+    tools: {
+      list: lister<Tool>("/tools"),
+      calls: (name: string, query?: { user_id?: string }, options?: CallOptions): Promise<{ data: ToolCall[] }> =>
+        http.get(route`/tools/${name}/calls`, query, options),
+    },
     skills: collection<Skill, SkillInput, SkillPatch>(http, "/skills"),
     secrets: {
       list: lister<Secret>("/secrets"),

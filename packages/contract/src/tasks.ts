@@ -135,6 +135,7 @@ export const task = z.object({
   trigger: taskTrigger,
   parent_id: z.string().nullable(),
   forked_from: z.string().nullable(),
+  attempt: z.int().describe("1, and one more with each fork"),
   cronjob_id: z.string().nullable(),
   session_id: z.string().nullable(),
   worker_id: z.string().nullable(),

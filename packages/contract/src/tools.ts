@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { pageOf } from "./common.ts";
+import { pageOf, timestamp } from "./common.ts";
 import { jsonObject } from "./json.ts";
 
 export const tool = z.object({
@@ -13,6 +13,18 @@ export const tool = z.object({
   context: z.string().optional().describe("Only tasks with this type of context have the tool"),
 });
 export type Tool = z.infer<typeof tool>;
+
+export const toolCall = z.object({
+  task_id: z.string(),
+  seq: z.int().describe("Of its tool.finished event"),
+  at: timestamp.describe("When it ended"),
+  ms: z.number(),
+  is_error: z.boolean(),
+  text: z.string().describe("The start of its result"),
+});
+export type ToolCall = z.infer<typeof toolCall>;
+export const toolCalls = z.object({ data: z.array(toolCall) });
+export const toolCallsQuery = z.strictObject({ user_id: z.string().optional() });
 
 export const contextType = z.object({
   type: z.string(),

@@ -46,6 +46,19 @@ test("queue time, each try and a wait get their own bars, and live events add no
   ]);
 });
 
+test("a model call lists what came since the last reply, which a call on the side does not use up", () => {
+  const { steps } = fold(
+    [1, "task.started"],
+    [2, "model.replied", { key: "1", model: "first", ms: 1, calls: [refund] }],
+    [3, "tool.finished", { key: "1/call1", name: "refund", ms: 1, text: "sent" }],
+    [4, "model.replied", { key: "judge", model: "judge", ms: 1, aside: true }],
+    [5, "task.steered", { message: "Be brief" }],
+    [6, "model.replied", { key: "2", model: "second", ms: 1 }],
+  );
+  const news = steps.filter(({ kind }) => kind === "model").map((step) => step.news?.map(({ text }) => text));
+  expect(news).toEqual([[], undefined, ["sent", "Be brief"]]);
+});
+
 test("a page opened during a call shows that call, and a fork starts its own time", () => {
   const before = [
     [1, "task.started"],

@@ -13,9 +13,7 @@ import { storeTasks } from "./create.ts";
 import { type Draft, draftTask } from "./draft.ts";
 import { type LockedTask, lockOwnTask } from "./locked.ts";
 import { getRow } from "./read.ts";
-
-/** The ids of the tasks whose journals this one continues. */
-export const forerunnersOf = (spec: TaskSpec): string[] => (spec.internal?.forerunners as string[] | undefined) ?? [];
+import { forerunnersOf } from "./view.ts";
 
 export async function forkTask(tx: Tx, owner: Owner, id: string, input: ForkInput, forkId: string): Promise<Task> {
   // The lock keeps the journal from being deleted before it is copied.

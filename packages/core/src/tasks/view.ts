@@ -2,6 +2,9 @@ import type { Task } from "@taskherd/contract/tasks";
 import type { TaskSpec } from "@taskherd/engine/journal";
 import type { TaskRow } from "../db/schema/tasks.ts";
 
+/** The ids of the tasks whose journals this one continues. */
+export const forerunnersOf = (spec: TaskSpec): string[] => (spec.internal?.forerunners as string[] | undefined) ?? [];
+
 /** A task as the API shows it. Every field is spelt out, since an object of one shape is quick to build and to write. */
 export function viewOf(row: TaskRow, spec: TaskSpec): Task {
   return {
@@ -42,6 +45,7 @@ export function viewOf(row: TaskRow, spec: TaskSpec): Task {
     trigger: row.trigger,
     parent_id: row.parent_id ?? null,
     forked_from: row.forked_from ?? null,
+    attempt: forerunnersOf(spec).length + 1,
     cronjob_id: row.cronjob_id ?? null,
     session_id: row.session_id ?? null,
     worker_id: row.worker_id ?? null,

@@ -26,7 +26,16 @@ export interface Field {
   when?(texts: Texts): boolean;
 }
 
-const isTree = (value: unknown): value is Tree => typeof value === "object" && value !== null;
+export const numberField = (name: string, label: string, more?: Partial<Field>): Field => ({
+  name,
+  label,
+  type: "number",
+  half: true,
+  ...more,
+});
+
+export const isTree = (value: unknown): value is Tree =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 const valueAt = (tree: unknown, name: string): unknown =>
   name.split(".").reduce((node, key) => (isTree(node) ? node[key] : undefined), tree);
 

@@ -59,6 +59,19 @@ export function totalCost(usages: Usage[]): string {
 
 export const sentence = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
 export const oneLine = (text: string): string => text.trimStart().slice(0, 200).replace(/\s+/g, " ");
+/** The start of a Markdown text, without the marks that only a renderer should see. */
+export const plainLine = (markdown: string): string =>
+  oneLine(
+    markdown
+      .trimStart()
+      .slice(0, 1000)
+      .replace(/^[ \t]*(?:```.*|(?:#{1,6}|>|[-*+])[ \t])/gm, "")
+      .replace(/!?\[([^[\]\n]*)\]\([^()\s]*\)/g, "$1")
+      .replace(
+        /`([^`\n]+)`|(?<![\w*])(\*{1,3}|~~)(?=[^\s*])(.*?[^\s*])\2(?![\w*])/g,
+        (_, code, _mark, text) => code ?? text.replaceAll("`", ""),
+      ),
+  );
 export const titleOf = (task: Task): string => task.name ?? oneLine(task.prompt ?? sentence(task.kind));
 export const pretty = (value: unknown): string => JSON.stringify(value, null, 2);
 export const modelName = (model: string): string => model.slice(model.indexOf(":") + 1);

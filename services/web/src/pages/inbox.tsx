@@ -2,6 +2,7 @@ import type { Task, TaskEvent } from "@taskherd/contract/tasks";
 import { Inbox as InboxIcon, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { sentence } from "../lib/format.ts";
+import { useViewer } from "../lib/session.ts";
 import { useInbox, useTask, useUsers } from "../lib/shared-data.ts";
 import { Answer } from "../steps/answer.tsx";
 import { StepCard } from "../steps/step.tsx";
@@ -80,7 +81,7 @@ function Gone({ asked, onDismiss }: { asked: Task; onDismiss(): void }): ReactNo
   );
 }
 
-export default function Inbox(): ReactNode {
+function Items(): ReactNode {
   const inbox = useInbox();
   // An item keeps its place once seen, so that no other slides under the pointer when someone else answers it.
   const [seen] = useState(() => new Map<string, Task>());
@@ -96,7 +97,7 @@ export default function Inbox(): ReactNode {
     </div>
   );
   return (
-    <Page narrow title="Inbox" about="Questions and approvals, oldest first.">
+    <>
       <Loaded from={{ ...inbox, data: items }} empty={empty}>
         {(all) =>
           all.map(([id, task]) => {
@@ -110,6 +111,14 @@ export default function Inbox(): ReactNode {
         }
       </Loaded>
       <More of={inbox} />
+    </>
+  );
+}
+
+export default function Inbox(): ReactNode {
+  return (
+    <Page narrow title="Inbox" about="Questions and approvals, oldest first.">
+      <Items key={useViewer().whose.user_id} />
     </Page>
   );
 }

@@ -2,6 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import type { Pending, ResumeInput, Task } from "@taskherd/contract/tasks";
 import { Check, Pencil, X } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Field } from "../lib/fields.ts";
 import { api, useViewer } from "../lib/session.ts";
 import { ActionButton } from "../ui/button.tsx";
 import { FormButton } from "../ui/dialog.tsx";
@@ -56,23 +57,22 @@ function Approval({ pending, send }: ReplyProps): ReactNode {
   );
 }
 
-function Interrupt({ send }: ReplyProps): ReactNode {
+const INTERRUPT_FIELDS: Field[] = [
+  {
+    name: "action",
+    label: "What now?",
+    options: { retry: "Make the call again", skip: "Skip it, and go on" },
+    placeholder: "Choose",
+    required: true,
+  },
+  { name: "state", label: "Changes to the state", type: "json", hint: "Optional. Merged into the workflow's state." },
+];
+
+/** An interrupt names a tool when that call's outcome is unknown, and only then is there a choice to make. */
+function Interrupt({ pending, send }: ReplyProps): ReactNode {
   return (
     <Form<ResumeInput>
-      fields={[
-        {
-          name: "state",
-          label: "Changes to the state",
-          type: "json",
-          hint: "Optional. Merged into the workflow's state.",
-        },
-        {
-          name: "action",
-          label: "If a node's outcome is unknown",
-          options: ["retry", "skip"],
-          placeholder: "Not the case",
-        },
-      ]}
+      fields={INTERRUPT_FIELDS.filter(({ name }) => pending.tool || name !== "action")}
       submit="Resume"
       onSubmit={({ whole }) => send(whole)}
     />

@@ -2,7 +2,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import clsx from "clsx";
 import { Flag, Hourglass, Layers, Sparkles, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { modelName, oneLine } from "../lib/format.ts";
+import { modelName, oneLine, plainLine } from "../lib/format.ts";
 import { Diff } from "../ui/diff.tsx";
 import { Fold, Labelled } from "../ui/layout.tsx";
 import { Markdown } from "../ui/markdown.tsx";
@@ -19,14 +19,9 @@ export const LOOKS = {
 };
 
 function gistOf({ kind, node, input, text, calls }: Step): string {
-  const argument = Object.values(input ?? {}).find((value) => typeof value === "string");
-  return oneLine(
-    node ||
-      (kind === "tool" && argument) ||
-      (kind === "tool" ? text : text?.replaceAll("**", "")) ||
-      calls?.map(({ name }) => name).join(", ") ||
-      "",
-  );
+  if (node) return node;
+  if (kind !== "tool") return plainLine(text ?? "") || oneLine(calls?.map(({ name }) => name).join(", ") ?? "");
+  return oneLine(Object.values(input ?? {}).find((value): value is string => typeof value === "string") || text || "");
 }
 
 export function StepTitle({ step }: { step: Step }): ReactNode {

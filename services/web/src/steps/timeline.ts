@@ -1,5 +1,6 @@
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Task, TaskEvent, Usage } from "@taskherd/contract/tasks";
+import { answerText, type Call, type Data, errorText, NOTES, TOLD_TO_MODEL, UNSHOWN, waitLabel } from "./events.ts";
 
 /** One bar of a waterfall. Times are in milliseconds. */
 export interface Step {
@@ -19,63 +20,12 @@ export interface Step {
   details?: unknown;
   calls?: Call[];
   usage?: Usage;
-}
-
-interface Call {
-  name: string;
-  arguments: JsonObject;
-}
-
-interface Wait {
-  kind: string;
-  detail?: string;
-  ask?: { kind: string; question?: string; arguments?: JsonObject };
-}
-
-/** The members of any event's data that the dashboard reads. */
-interface Data extends Pick<Step, "text" | "reasoning" | "details" | "calls" | "usage"> {
-  key: string;
-  ms: number;
-  name: string;
-  model: string;
-  kind: "text" | "reasoning";
-  on: Wait;
-  waiting_on: Wait;
-  error?: string | { message: string };
-  is_error?: boolean;
-  aside?: boolean;
-  arguments?: JsonObject;
-  data?: unknown;
-  worker_id?: string;
-  reason?: string;
-  message?: string;
-
-  approve?: boolean;
-  timed_out?: boolean;
-  actor?: string;
+  /** For an agent's model call: the results and messages that came since its last reply. */
+  news?: Step[];
 }
 
 const QUEUE = "queue";
 const SUSPENDED = "suspended";
-const NOTES: Record<string, string> = {
-  "task.recovered": "Recovered from a lost worker",
-  "task.released": "Handed back",
-  "task.steered": "Message from a person",
-  "task.forked": "Goes on from an earlier task",
-  "loop.warned": "Loop warning",
-  "node.failed": "Node failed",
-};
-const UNSHOWN = /^(task\.|child\.|wait\.|node\.passed)/;
-
-const waitLabel = ({ kind, ask }: Wait): string =>
-  `Waiting for ${ask ? (ask.kind === "question" ? "an answer" : "approval") : kind}`;
-const errorText = ({ error }: Data): string | undefined => (typeof error === "string" ? error : error?.message);
-
-function answerText({ timed_out, approve, message, actor }: Data): string {
-  if (timed_out) return "Nobody answered in time.";
-  const verdict = approve === undefined ? "Answered" : approve ? "Approved" : "Rejected";
-  return `${verdict}${actor ? ` by ${actor}` : ""}${message ? `: ${message}` : "."}`;
-}
 
 /** Folds a task's events, stored and live, into steps. Each event costs the same however long the task is. */
 export class Timeline {
@@ -88,6 +38,7 @@ export class Timeline {
   readonly #due = new Map<string, Call>();
   readonly #settled = new Set<string>();
   readonly #isWorkflow: boolean;
+  #news: Step[] = [];
   #worker: string | undefined;
   #latest: number;
 
@@ -126,7 +77,7 @@ export class Timeline {
     if (NOTES[event.type] || !(UNSHOWN.test(event.type) || "ms" in data)) {
       const text = data.reason ?? data.message ?? data.text ?? errorText(data);
       const label = NOTES[event.type] ?? event.type;
-      this.#push({
+      const note = this.#push({
         kind: "note",
         label,
         start: at,
@@ -135,6 +86,7 @@ export class Timeline {
         failed: Boolean(data.error),
         details: text ? undefined : data,
       });
+      if (TOLD_TO_MODEL.has(event.type)) this.#news.push(note);
     }
     this.#latest = at;
   }
@@ -188,7 +140,8 @@ export class Timeline {
         break;
       case "model.replied": {
         const { model: label, text, reasoning, calls, usage } = data;
-        this.#settle(key, { kind: "model", label, text, reasoning, calls, usage, ...span });
+        const news = data.aside || this.#isWorkflow ? undefined : this.#news.splice(0);
+        this.#settle(key, { kind: "model", label, text, reasoning, calls, usage, news, ...span });
         if (!data.aside) this.#due.clear();
         for (const [index, call] of (calls ?? []).entries()) this.#due.set(`${key}/call${index + 1}`, call);
         break;
@@ -208,7 +161,7 @@ export class Timeline {
       case "tool.finished": {
         const input = this.#due.get(key)?.arguments ?? this.#open.get(key)?.input;
         this.#end(waitKey, { end: at });
-        this.#settle(key, {
+        const result = this.#settle(key, {
           kind: "tool",
           label: data.name,
           input,
@@ -218,6 +171,7 @@ export class Timeline {
           ...span,
         });
         this.#due.delete(key);
+        this.#news.push(result);
         break;
       }
       case "wait.began": {
@@ -275,9 +229,10 @@ export class Timeline {
     this.#open.delete(key);
   }
 
-  #settle(key: string, fields: Omit<Step, "id">): void {
-    if (!this.#open.has(key)) this.#push(fields);
+  #settle(key: string, fields: Omit<Step, "id">): Step {
+    const step = this.#open.get(key) ?? this.#push(fields);
     this.#end(key, fields);
     this.#settled.add(key);
+    return step;
   }
 }

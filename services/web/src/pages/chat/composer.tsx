@@ -3,10 +3,11 @@ import { ArrowUp, Square } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { useAction } from "../../lib/action.ts";
-import { api } from "../../lib/session.ts";
+import { api, useViewer } from "../../lib/session.ts";
 import { AsyncButton, Button } from "../../ui/button.tsx";
 
 export function Composer({ unfinished }: { unfinished: Task[] }): ReactNode {
+  const { isAdmin } = useViewer();
   const [text, setText] = useState("");
   const send = useAction(async (message: string) => {
     const { session_id } = await api.chat({ message });
@@ -15,9 +16,13 @@ export function Composer({ unfinished }: { unfinished: Task[] }): ReactNode {
     navigate(`/chat/${session_id}`, { replace: true });
   });
   const submit = (): void => void (text.trim() && !send.isPending && send.mutate(text));
-  const stop = async (): Promise<void> => {
-    for (const { id } of unfinished) await api.tasks.cancel(id);
-  };
+  // In bulk, since that passes over a turn that has just ended by itself.
+  const stop = (): Promise<unknown> =>
+    api.tasks.bulk({
+      action: "cancel",
+      filter: { kind: ["chat"], ids: unfinished.map(({ id }) => id) },
+      user_id: isAdmin ? "all" : undefined,
+    });
   return (
     <div className="panel flex items-end gap-2 border-edge p-2 focus-within:border-accent">
       <textarea

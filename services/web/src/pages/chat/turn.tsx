@@ -3,6 +3,7 @@ import { LoaderCircle } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
 import { duration, money, plural } from "../../lib/format.ts";
 import { Answer } from "../../steps/answer.tsx";
+import { Holdup } from "../../steps/holdup.tsx";
 import { Reasoning, StepCard } from "../../steps/step.tsx";
 import type { Step } from "../../steps/timeline.ts";
 import { useLiveTimeline, useStoredTimeline } from "../../steps/use-timeline.ts";
@@ -10,7 +11,6 @@ import { Card, Fold } from "../../ui/layout.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { TaskId } from "../../ui/values.tsx";
-import { Holdup } from "../task/summary.tsx";
 
 function TurnSteps({ steps }: { steps: Step[] }): ReactNode {
   return steps.map((step) =>

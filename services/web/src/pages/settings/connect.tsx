@@ -1,7 +1,7 @@
 import type { ProviderInput } from "@taskherd/contract/providers";
 import { Plug } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Field } from "../../lib/fields.ts";
+import { type Field, numberField } from "../../lib/fields.ts";
 import { duration } from "../../lib/format.ts";
 import { api } from "../../lib/session.ts";
 import { toast } from "../../lib/toast.ts";
@@ -43,29 +43,9 @@ export const PROVIDER_FIELDS: Field[] = [
   { name: "base_url", label: "Base URL", required: true, half: true, placeholder: "http://127.0.0.1:8000/v1" },
   { name: "protocol", label: "Protocol", options: PROTOCOLS, half: true },
   { name: "default_model", label: "Default model", required: true, half: true },
-  {
-    name: "requests_per_minute",
-    label: "Requests per minute",
-    type: "number",
-    placeholder: "No limit",
-    half: true,
-    advanced: true,
-  },
-  {
-    name: "max_concurrency",
-    label: "Requests at once",
-    type: "number",
-    placeholder: "No limit",
-    half: true,
-    advanced: true,
-  },
-  {
-    name: "idle_timeout_seconds",
-    label: "Seconds of silence before a retry",
-    type: "number",
-    half: true,
-    advanced: true,
-  },
+  numberField("requests_per_minute", "Requests per minute", { placeholder: "No limit", advanced: true }),
+  numberField("max_concurrency", "Requests at once", { placeholder: "No limit", advanced: true }),
+  numberField("idle_timeout_seconds", "Seconds of silence before a retry", { advanced: true }),
 ];
 const ID: Field = { name: "id", label: "Name", required: true, half: true, hint: "Tasks name a model as name:model." };
 
@@ -85,7 +65,7 @@ async function connect(input: ProviderInput): Promise<void> {
   });
 }
 
-function ConnectDialog({ onClose }: { onClose(): void }): ReactNode {
+export function ConnectDialog({ onClose }: { onClose(): void }): ReactNode {
   const [preset, setPreset] = useState("OpenAI");
   return (
     <Dialog title="Connect a model" about="One small request checks the connection." onClose={onClose}>

@@ -1,7 +1,7 @@
 import type { McpServer } from "@taskherd/contract/settings";
 import { Cable } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Field, Texts } from "../../lib/fields.ts";
+import { type Field, isTree, type Texts } from "../../lib/fields.ts";
 import { AddButton, DeleteButton, EditButton } from "../../ui/edit-buttons.tsx";
 import { Card } from "../../ui/layout.tsx";
 import { Empty } from "../../ui/states.tsx";
@@ -12,6 +12,7 @@ import { saveSettings, useSettings } from "./section.tsx";
 const isRemote = (texts: Texts): boolean => texts.transport === "url";
 const isLocal = (texts: Texts): boolean => !isRemote(texts);
 const FIELDS: Field[] = [
+  { name: "transport", label: "Reached by", options: { url: "A URL", command: "A local command" }, half: true },
   { name: "server.url", label: "URL", required: true, when: isRemote },
   {
     name: "server.headers",
@@ -31,16 +32,10 @@ const FIELDS: Field[] = [
   { name: "server.env", label: "Environment", type: "json", when: isLocal },
   { name: "server.approval", label: "Every call needs approval", type: "switch" },
 ];
-const NEW_FIELDS: Field[] = [
-  { name: "name", label: "Name", required: true, half: true },
-  { name: "transport", label: "Reached by", options: { url: "A URL", command: "A local command" }, half: true },
-  ...FIELDS,
-];
+const NEW_FIELDS: Field[] = [{ name: "name", label: "Name", required: true, half: true }, ...FIELDS];
 
 /** A patch merges deeply, so it must name with null what the edit left out. */
 function replacing(old: unknown, next: unknown): unknown {
-  const isTree = (value: unknown): value is Record<string, unknown> =>
-    typeof value === "object" && value !== null && !Array.isArray(value);
   if (!isTree(old) || !isTree(next)) return next ?? null;
   return Object.fromEntries(Object.keys({ ...old, ...next }).map((key) => [key, replacing(old[key], next[key])]));
 }
@@ -52,6 +47,10 @@ export function McpServers(): ReactNode {
   const servers = settings.data?.mcpServers;
   const save = ({ name, server }: Entry): Promise<void> =>
     saveSettings({ mcpServers: { [name]: replacing(servers?.[name], server) as McpServer | null } });
+  const add = (entry: Entry): Promise<void> => {
+    if (Object.hasOwn(servers ?? {}, entry.name)) throw new Error(`There is already a server named ${entry.name}.`);
+    return save(entry);
+  };
   return (
     <Card
       flush
@@ -61,7 +60,7 @@ export function McpServers(): ReactNode {
           title="Add a server"
           fields={NEW_FIELDS}
           initial={{ transport: "url" }}
-          onSubmit={({ whole }) => save(whole)}
+          onSubmit={({ whole }) => add(whole)}
         />
       }
     >
@@ -92,11 +91,8 @@ export function McpServers(): ReactNode {
             <>
               <EditButton<Entry>
                 title={`Edit ${name}`}
-                fields={FIELDS.map((field) => ({
-                  ...field,
-                  when: () => field.when?.({ transport: "url" in server ? "url" : "command" }) ?? true,
-                }))}
-                initial={{ name, server }}
+                fields={FIELDS}
+                initial={{ name, server, transport: "url" in server ? "url" : "command" }}
                 onSubmit={({ whole }) => save(whole)}
               />
               <DeleteButton what={name} run={() => save({ name })} />

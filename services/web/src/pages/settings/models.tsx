@@ -1,7 +1,7 @@
 import type { ProviderModel, ProviderPatch, ProviderView } from "@taskherd/contract/providers";
 import { Plug } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Field } from "../../lib/fields.ts";
+import { type Field, numberField } from "../../lib/fields.ts";
 import { count, money } from "../../lib/format.ts";
 import { api } from "../../lib/session.ts";
 import { useProviders } from "../../lib/shared-data.ts";
@@ -14,15 +14,10 @@ import { Badge } from "../../ui/status.tsx";
 import { actionsColumn, Stacked, Table } from "../../ui/table.tsx";
 import { ConnectButton, PROVIDER_FIELDS, testProvider } from "./connect.tsx";
 
-const price = (name: string, label: string): Field => ({
-  name: `price.${name}`,
-  label: `${label}, USD per million tokens`,
-  type: "number",
-  half: true,
-});
+const price = (name: string, label: string): Field => numberField(`price.${name}`, `${label}, USD per million tokens`);
 const MODEL_FIELDS: Field[] = [
   { name: "id", label: "Model", required: true, half: true },
-  { name: "context_window", label: "Context window in tokens", type: "number", half: true },
+  numberField("context_window", "Context window in tokens"),
   { name: "description", label: "Description", hint: "Tells agents when to choose this model." },
   price("input", "Input"),
   price("output", "Output"),

@@ -1,19 +1,17 @@
 import type { ReactNode } from "react";
-import type { Field, Texts } from "../../lib/fields.ts";
+import { type Field, numberField, type Texts } from "../../lib/fields.ts";
 import { LOCAL_ZONE, ZONES } from "../../lib/format.ts";
 import { useModelNames, useProviders } from "../../lib/shared-data.ts";
 import { Section } from "./section.tsx";
 
-const number = (name: string, label: string, hint?: string): Field => ({
-  name,
-  label,
-  hint,
-  type: "number",
-  half: true,
-});
-const toggle = (name: string, label: string, hint?: string): Field => ({ name, label, hint, type: "switch" });
 const onlyIf = (name: string, value: string, fields: Field[]): Field[] =>
   fields.map((field) => ({ ...field, when: (texts: Texts) => texts[name] === value && (field.when?.(texts) ?? true) }));
+
+/** A switch, and the fields that matter only while it is on. */
+const feature = (name: string, label: string, fields: Field[]): Field[] => [
+  { name, label, type: "switch" },
+  ...onlyIf(name, "true", fields),
+];
 
 function useProviderField(): (name: string, label: string, placeholder: string) => Field {
   const suggestions = [...(useProviders().data?.map(({ id }) => id) ?? []), ...useModelNames()];
@@ -39,8 +37,8 @@ export function General(): ReactNode {
       <Section
         title="Retention"
         fields={[
-          number("tasks.retentionDays", "Days to keep ended tasks", "0 keeps them for ever."),
-          number("uploads.retentionDays", "Days to keep files", "0 keeps them for ever."),
+          numberField("tasks.retentionDays", "Days to keep ended tasks", { hint: "0 keeps them for ever." }),
+          numberField("uploads.retentionDays", "Days to keep files", { hint: "0 keeps them for ever." }),
         ]}
       />
     </>
@@ -56,34 +54,32 @@ export function TaskDefaults(): ReactNode {
         title="Task defaults"
         fields={[
           provider("tasks.defaultProvider", "Model", "The first provider's default"),
-          number("tasks.maxDurationMinutes", "Time limit in minutes"),
+          numberField("tasks.maxDurationMinutes", "Time limit in minutes"),
           {
             name: "tasks.telegramDelivery",
             label: "Send results to Telegram",
             options: ["always", "never"],
             half: true,
           },
-          toggle("tasks.statusUpdates.enabled", "Post progress to the chat"),
-          ...onlyIf("tasks.statusUpdates.enabled", "true", [
-            number("tasks.statusUpdates.intervalMinutes", "Minutes between posts"),
+          ...feature("tasks.statusUpdates.enabled", "Post progress to the chat", [
+            numberField("tasks.statusUpdates.intervalMinutes", "Minutes between posts"),
           ]),
         ]}
       />
       <Section
         title="Loop detection"
         fields={[
-          toggle(`${loops}.enabled`, "Stop agents that go round in circles"),
-          ...onlyIf(`${loops}.enabled`, "true", [
+          ...feature(`${loops}.enabled`, "Stop agents that go round in circles", [
             {
               name: `${loops}.method`,
               label: "Method",
               options: { systematic: "Systematic: fixed rules", smart: "Smart: a model judges" },
               half: true,
             },
-            number(`${loops}.maxConsecutiveFailures`, "Failures in a row"),
+            numberField(`${loops}.maxConsecutiveFailures`, "Failures in a row"),
             ...onlyIf(`${loops}.method`, "smart", [
               provider(`${loops}.smartProvider`, "Judging model", "None"),
-              number(`${loops}.smartCheckInterval`, "Calls between checks"),
+              numberField(`${loops}.smartCheckInterval`, "Calls between checks"),
             ]),
           ]),
         ]}
@@ -100,7 +96,7 @@ export function ChatSettings(): ReactNode {
         title="Chat"
         fields={[
           provider("chat.provider", "Model", "The default model"),
-          number("sessionTimeoutMinutes", "Minutes of silence that end a conversation"),
+          numberField("sessionTimeoutMinutes", "Minutes of silence that end a conversation"),
           {
             name: "chat.tools",
             label: "Tools",
@@ -113,18 +109,16 @@ export function ChatSettings(): ReactNode {
       <Section
         title="Memory"
         fields={[
-          toggle("factExtraction.enabled", "Remember facts when a conversation ends"),
-          ...onlyIf("factExtraction.enabled", "true", [
+          ...feature("factExtraction.enabled", "Remember facts when a conversation ends", [
             provider("factExtraction.providerId", "Model", "The chat's"),
-            number("factExtraction.minSessionMessages", "Fewest messages"),
+            numberField("factExtraction.minSessionMessages", "Fewest messages"),
           ]),
         ]}
       />
       <Section
         title="Speech to text"
         fields={[
-          toggle("stt.enabled", "Transcribe voice notes"),
-          ...onlyIf("stt.enabled", "true", [
+          ...feature("stt.enabled", "Transcribe voice notes", [
             {
               name: "stt.provider",
               label: "Service",
@@ -137,8 +131,9 @@ export function ChatSettings(): ReactNode {
             ...onlyIf("stt.provider", "ollama", [
               { name: "stt.ollamaModel", label: "Model", placeholder: "whisper", half: true },
             ]),
-            toggle("stt.rewrite.enabled", "Tidy transcripts with a model"),
-            ...onlyIf("stt.rewrite.enabled", "true", [provider("stt.rewrite.providerId", "Tidying model", "None")]),
+            ...feature("stt.rewrite.enabled", "Tidy transcripts with a model", [
+              provider("stt.rewrite.providerId", "Tidying model", "None"),
+            ]),
           ]),
         ]}
       />

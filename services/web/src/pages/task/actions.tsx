@@ -16,38 +16,16 @@ const MESSAGE: Field = { name: "message", label: "Message", type: "prose", requi
 const givenOf = (fields: object): object =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 
-function inputOf(task: Task): TaskInput {
-  const {
-    id,
-    user_id,
-    kind,
-    status,
-    result,
-    output,
-    error,
-    pending,
-    waiting_on,
-    trigger,
-    parent_id,
-    forked_from,
-    ...rest
-  } = task;
-  const {
-    cronjob_id,
-    session_id,
-    worker_id,
-    steps,
-    running_ms,
-    usage,
-    run_at,
-    created_at,
-    updated_at,
-    started_at,
-    finished_at,
-    ...input
-  } = rest;
-  return givenOf(input);
-}
+/** What a new task is not given: the server's own fields, and a start time that has passed. */
+const NOT_INPUT: Record<Exclude<keyof Task, keyof TaskInput> | "run_at", null> = {
+  ...{ id: null, user_id: null, kind: null, trigger: null, attempt: null, worker_id: null },
+  ...{ parent_id: null, forked_from: null, cronjob_id: null, session_id: null },
+  ...{ status: null, result: null, output: null, error: null, pending: null, waiting_on: null },
+  ...{ steps: null, running_ms: null, usage: null },
+  ...{ run_at: null, created_at: null, updated_at: null, started_at: null, finished_at: null },
+};
+
+const inputOf = (task: Task): TaskInput => givenOf({ ...task, ...NOT_INPUT });
 
 function OpenActions({ task }: { task: Task }): ReactNode {
   return (

@@ -5,11 +5,12 @@ import { everything } from "../../lib/data.ts";
 import { duration, exactTime, money, pretty, tokenSplit } from "../../lib/format.ts";
 import { api } from "../../lib/session.ts";
 import { download, useQueryParams } from "../../lib/url.ts";
-import { StepBody } from "../../steps/step.tsx";
+import { StepBody, StepCard } from "../../steps/step.tsx";
 import type { Step } from "../../steps/timeline.ts";
 import { useLiveTimeline } from "../../steps/use-timeline.ts";
 import { AsyncButton } from "../../ui/button.tsx";
-import { Card, Facts } from "../../ui/layout.tsx";
+import { Card, Facts, Fold } from "../../ui/layout.tsx";
+import { Clipped } from "../../ui/payload.tsx";
 import { Notice } from "../../ui/status.tsx";
 import { Waterfall } from "./waterfall.tsx";
 
@@ -23,7 +24,21 @@ function timeSpent(steps: Step[]): string {
   return sums.filter(Boolean).join(" · ");
 }
 
-function Chosen({ step }: { step: Step }): ReactNode {
+/** The request itself is not stored, but what joined the conversation before it is. */
+function Sent({ news, prompt }: { news: Step[]; prompt: string | null }): ReactNode {
+  return (
+    (prompt || news.length > 0) && (
+      <Fold summary="New in this request">
+        {prompt && <Clipped text={prompt} />}
+        {news.map((step) => (
+          <StepCard key={`${step.id} ${step.start}`} step={step} />
+        ))}
+      </Fold>
+    )
+  );
+}
+
+function Chosen({ step, prompt }: { step: Step; prompt: string | null }): ReactNode {
   const { usage, worker } = step;
   return (
     <section
@@ -33,7 +48,8 @@ function Chosen({ step }: { step: Step }): ReactNode {
       className="max-h-[34rem] space-y-3 overflow-y-auto p-4 -outline-offset-2 max-xl:border-t xl:border-l"
     >
       <h3 className="font-semibold wrap-anywhere">{step.label}</h3>
-      <StepBody key={step.id} step={step} />
+      {step.news && <Sent news={step.news} prompt={prompt} />}
+      <StepBody step={step} />
       <div className="border-t pt-3 text-xs">
         <Facts
           of={{
@@ -54,6 +70,7 @@ export function Steps({ task }: { task: Task }): ReactNode {
   const steps = timeline.shown(task.status === "running");
   const picked = steps[Number(params.step)];
   const chosen = picked ?? steps.at(-1);
+  const isFirstCall = !task.forked_from && chosen === steps.find(({ news }) => news);
   const save = async (): Promise<void> => {
     const events = await everything(api.tasks.history(task.id, { limit: 500 }));
     download(`task-${task.id}.json`, pretty({ task, events }));
@@ -73,7 +90,7 @@ export function Steps({ task }: { task: Task }): ReactNode {
           following={!picked && !task.finished_at}
           onChoose={({ id }) => setParams({ step: id })}
         />
-        {chosen && <Chosen step={chosen} />}
+        {chosen && <Chosen key={chosen.id} step={chosen} prompt={isFirstCall ? task.prompt : null} />}
       </div>
     </Card>
   );

@@ -3,12 +3,10 @@ import type { Budget } from "@taskherd/contract/usage";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useData } from "../../lib/data.ts";
-import { count, duration, money, reasonOf, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
+import { count, duration, money, sentence, tokenSplit, tokensOf } from "../../lib/format.ts";
 import { api } from "../../lib/session.ts";
-import { useHealth } from "../../lib/shared-data.ts";
 import { FormButton } from "../../ui/dialog.tsx";
 import { Card, Facts, Meter } from "../../ui/layout.tsx";
-import { Notice } from "../../ui/status.tsx";
 import { TaskId, Time } from "../../ui/values.tsx";
 
 function used(value: number, max: number | null, format: (value: number) => string): ReactNode {
@@ -55,6 +53,7 @@ export function Summary({ task }: { task: Task }): ReactNode {
             sentence(task.trigger)
           ),
           Parent: task.parent_id && <TaskId id={task.parent_id} />,
+          Attempt: task.attempt > 1 && task.attempt,
           "Goes on from": task.forked_from && <TaskId id={task.forked_from} />,
           Conversation: task.session_id && (
             <Link href={`/chat/${task.session_id}`} className="link">
@@ -66,30 +65,5 @@ export function Summary({ task }: { task: Task }): ReactNode {
         }}
       />
     </Card>
-  );
-}
-
-/** Why the task is not running. */
-export function Holdup({ task: { status, queue, waiting_on } }: { task: Task }): ReactNode {
-  const served = useHealth().data?.served_queues;
-  if (waiting_on) {
-    return (
-      <Notice tone="accent">
-        {reasonOf(waiting_on)}{" "}
-        {waiting_on.until && (
-          <span>
-            (due <Time at={waiting_on.until} />)
-          </span>
-        )}
-      </Notice>
-    );
-  }
-  const isStuck = status === "queued" && served && !served.includes(queue);
-  return (
-    isStuck && (
-      <Notice tone="warn">
-        Nothing will start this task: the queue {queue} is paused, or no live worker serves it.
-      </Notice>
-    )
   );
 }

@@ -7,6 +7,7 @@ import { useKey } from "../../lib/keys.ts";
 import { useTask, useTasks } from "../../lib/shared-data.ts";
 import { taskUrl } from "../../lib/url.ts";
 import { Answer } from "../../steps/answer.tsx";
+import { Holdup } from "../../steps/holdup.tsx";
 import { Card, Fold, Page, Row } from "../../ui/layout.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Clipped, Payload } from "../../ui/payload.tsx";
@@ -17,7 +18,7 @@ import { Copyable, CopyButton } from "../../ui/values.tsx";
 import { TASK_COLUMNS } from "../tasks/columns.tsx";
 import { TaskActions } from "./actions.tsx";
 import { Steps } from "./steps.tsx";
-import { Holdup, Summary } from "./summary.tsx";
+import { Summary } from "./summary.tsx";
 
 function Request({ task }: { task: Task }): ReactNode {
   const { instructions, input, metadata, tools, approve_tools, output_schema, context } = task;

@@ -31,7 +31,8 @@ export function Waterfall({ steps, chosen, following, onChoose }: WaterfallProps
   const isOpen = steps.some((step) => step.end === undefined);
   const now = useNow(isOpen && 250);
   const origin = steps[0]?.start ?? now;
-  const total = Math.max(1, (isOpen ? now : (steps.at(-1)?.end ?? now)) - origin);
+  // Calls overlap, so the last to begin is not always the last to end.
+  const total = steps.reduce((most, { end = now }) => Math.max(most, end - origin), 1);
   const percent = (ms: number): number => Math.min(100, Math.max(0, (ms / total) * 100));
 
   useEffect(() => {

@@ -4,7 +4,7 @@ import {
   duration,
   modelName,
   money,
-  oneLine,
+  plainLine,
   reasonOf,
   sentence,
   tokenSplit,
@@ -21,7 +21,7 @@ function summaryOf(task: Task): string {
     `${task.queue} queue`,
     task.kind !== "agent" && task.kind,
   ];
-  return why ? oneLine(why) : origin.filter(Boolean).join(" · ");
+  return why ? plainLine(why) : origin.filter(Boolean).join(" · ");
 }
 
 export const TASK_COLUMNS: Column<Task>[] = [
@@ -44,6 +44,7 @@ export const TASK_COLUMNS: Column<Task>[] = [
       </span>
     ),
   },
+  { title: "Attempt", width: 4.5, end: true, from: "xl", cell: (task) => task.attempt },
   { title: "Steps", width: 4, end: true, from: "xl", cell: (task) => count(task.steps) },
   {
     title: "Ran for",

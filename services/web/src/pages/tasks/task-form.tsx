@@ -1,20 +1,12 @@
 import type { TaskInput } from "@taskherd/contract/tasks";
 import type { ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
-import type { Field } from "../../lib/fields.ts";
+import { type Field, numberField } from "../../lib/fields.ts";
 import { api } from "../../lib/session.ts";
 import { useHealth, useModelNames } from "../../lib/shared-data.ts";
 import { taskUrl } from "../../lib/url.ts";
 import { Dialog } from "../../ui/dialog.tsx";
 import { Form } from "../../ui/form.tsx";
-
-const limit = (name: string, label: string, placeholder: string): Field => ({
-  name,
-  label,
-  placeholder,
-  type: "number",
-  half: true,
-});
 
 const OPTIONS: Field[] = [
   { name: "instructions", label: "Instructions", type: "prose", hint: "Added to the system prompt." },
@@ -27,11 +19,11 @@ const OPTIONS: Field[] = [
     half: true,
   },
   { name: "queue", label: "Queue", placeholder: "default", half: true },
-  limit("priority", "Priority, from -100 to 100", "0"),
-  limit("max_cost_usd", "Cost limit in USD", "None"),
-  limit("max_total_tokens", "Token limit", "None"),
-  limit("max_steps", "Model call limit", "500"),
-  limit("max_duration_seconds", "Time limit in seconds", "From the settings"),
+  numberField("priority", "Priority, from -100 to 100", { placeholder: "0" }),
+  numberField("max_cost_usd", "Cost limit in USD", { placeholder: "None" }),
+  numberField("max_total_tokens", "Token limit", { placeholder: "None" }),
+  numberField("max_steps", "Model call limit", { placeholder: "500" }),
+  numberField("max_duration_seconds", "Time limit in seconds", { placeholder: "From the settings" }),
   { name: "output_schema", label: "Output schema", type: "json", hint: "A JSON Schema that the result must match." },
   { name: "metadata", label: "Metadata", type: "json", placeholder: '{"customer": "42"}' },
 ];

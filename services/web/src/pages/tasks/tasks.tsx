@@ -89,7 +89,7 @@ function TaskList({ params, newButton }: { params: Params; newButton: ReactNode 
             </Button>
           )}
           <BulkButtons
-            filter={bulkFilter(selection.everyMatch ? filter : { kind: filter.kind, ids: ids.join() })}
+            filter={(selection.everyMatch ? filter : { kind: filter.kind, ids }) as TaskFilter}
             onDone={() => select(undefined)}
           />
           <Button look="quiet" onClick={() => select(undefined)}>
@@ -99,16 +99,6 @@ function TaskList({ params, newButton }: { params: Params; newButton: ReactNode 
       )}
     </>
   );
-}
-
-/** A body nests what an address spells as `metadata.<key>`. */
-function bulkFilter(filter: Params): TaskFilter {
-  const entries = Object.entries(filter);
-  const metadata = entries.flatMap(([name, value]) =>
-    name.startsWith("metadata.") ? [[name.slice("metadata.".length), value]] : [],
-  );
-  const plain = Object.fromEntries(entries.filter(([name]) => !name.startsWith("metadata.")));
-  return { ...plain, ...(metadata.length > 0 && { metadata: Object.fromEntries(metadata) }) };
 }
 
 export default function Tasks(): ReactNode {

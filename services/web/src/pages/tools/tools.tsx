@@ -10,6 +10,7 @@ import { Loaded, NoMatches } from "../../ui/states.tsx";
 import { Badge } from "../../ui/status.tsx";
 import { saveSettings, useSettings } from "../settings/section.tsx";
 import { SearchSettings } from "../settings/sections.tsx";
+import { RecentCalls } from "./calls.tsx";
 import { Skills } from "./skills.tsx";
 
 const SWITCHES = [
@@ -60,6 +61,7 @@ function ToolRow({ tool }: { tool: Tool }): ReactNode {
           "After a crash": tool.idempotent ? "Runs again" : "Never runs twice",
         }}
       />
+      <RecentCalls name={tool.name} />
       <Labelled label="Input schema">
         <Payload value={tool.parameters} />
       </Labelled>
