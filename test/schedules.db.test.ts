@@ -143,7 +143,7 @@ test("reminders come once, however far off, and can be moved and cancelled", asy
   expect((await stack.request("DELETE", `/v1/reminders/${near.id}`, {})).status).toBe(409);
 
   // So close to its time that its alarm is set.
-  await stack.setClock("2027-02-10T07:59:55.500Z");
+  await stack.stopClock("2027-02-10T07:59:55.500Z");
   const moved = await remind("moved", { at: "2027-02-10T08:00:00Z" });
   expect((await reminders.update(moved.id, { at: "2027-02-10T11:30:00Z" })).at).toBe("2027-02-10T11:30:00.000Z");
   expect(await deliveredAt("2027-02-10T08:00:00Z")).toEqual(["near"]);

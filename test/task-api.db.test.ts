@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { call, startApp } from "#harness";
 
 test("an idempotency key makes one task, however many requests race, for as long as the task exists", async () => {
@@ -61,10 +61,17 @@ test("events stream live, close when the task ends, and go on from Last-Event-ID
     ],
   });
   const { id } = await stack.client.tasks.run({ prompt: "go" });
+  // Once the task is resumed, the stream's next read of the journal takes until the task has ended.
+  let ended: Promise<unknown>;
+  const query = stack.core.run;
+  vi.spyOn(stack.core, "run").mockImplementation(async (statement, values) => {
+    if (statement.name === "read_journal") await ended;
+    return query(statement, values);
+  });
   const seen = [];
   for await (const event of stack.client.tasks.events(id)) {
     seen.push(event);
-    if (event.type === "task.paused") await stack.client.tasks.resume(id, { message: "yes" });
+    if (event.type === "task.paused") ended = stack.client.tasks.wait(id, { onPause: () => ({ message: "yes" }) });
   }
   const stored = await stack.events(id);
   expect(seen.filter(({ seq }) => seq)).toEqual(stored);

@@ -77,7 +77,8 @@ test("a read token opens one task from another origin, and streams end with thei
   expect([preflight.status, preflight.headers.get("access-control-allow-headers")]).toEqual([204, "authorization"]);
 
   const accept = { accept: "text/event-stream" };
-  const brief = await ada.client.tasks.createToken(task.id, { expires_in_seconds: 4 });
+  await stack.stopClock();
+  const brief = await ada.client.tasks.createToken(task.id, { expires_in_seconds: 1 });
   const streams = [
     await open(`/v1/tasks/${task.id}/events?token=${brief.token}`, accept),
     await open(`/v1/tasks/${task.id}/events`, { ...accept, ...ada.headers }),
@@ -85,6 +86,7 @@ test("a read token opens one task from another origin, and streams end with thei
   ];
   for (const stream of streams) expect([stream.status, allowed(stream)]).toEqual([200, origin]);
   await stack.client.keys.revoke(ada.id, ada.keyId);
+  await stack.advanceClock(1000);
   await Promise.all(streams.map((stream) => expect(stream.text()).rejects.toThrow()));
 
   await stack.advanceClock(3600_000);
