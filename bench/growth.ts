@@ -36,6 +36,8 @@ try {
     "metadata.team=team3&status=completed",
     "metadata.record=777",
     "model=none",
+    "model=openai:large",
+    "model=openai:small",
     "user_id=all",
     "user_id=all&status=completed",
   ];

@@ -25,14 +25,16 @@ export async function seedTasks(stack: Stack, each: number) {
       insert into task_labels select taskherd_label(key, value), at, id, $1 from seeds, jsonb_each_text(metadata)
     )
     insert into tasks (id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id, metadata_hash,
-      notifies, retried, status, turn, cost_usd, result, error_code, created_at, updated_at, started_at, finished_at)
+      notifies, retried, status, turn, model, cost_usd, result, error_code, created_at, updated_at, started_at, finished_at)
     select id, $1, case when ended and n % 100 = 3 then 'workflow' else 'agent' end,
       case when ended and n % 100 = 4 then 'agent' when ended and n % 100 = 5 then 'cronjob' else 'user' end,
       case when ended and n % 100 = 6 then 'reports' else 'default' end, 0, 0,
       case when ended and n % 100 = 4 then ${idOf("n / 10000 * 10000 + 3")} end,
       case when ended and n % 500 = 7 then ${idOf("n - 6")} end,
       case when ended and n % 100 = 5 then ${idOf("n / 100 % 10")} end,
-      ${idOf("0")}, false, n % 500 = 1 and n + 6 <= $2, status, n, case when ended then 0.001 else 0 end, case when status = 'completed' then 'Done.' end,
+      ${idOf("0")}, false, n % 500 = 1 and n + 6 <= $2, status, n,
+      case when ended and n % 1000 = 8 then 'openai:large' when ended then 'openai:small' end,
+      case when ended then 0.001 else 0 end, case when status = 'completed' then 'Done.' end,
       case when status = 'failed' then (array['provider_error', 'max_steps'])[n / 50 % 2 + 1] end,
       at, at, case when ended then at end, case when ended then at end
     from seeds`,

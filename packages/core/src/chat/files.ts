@@ -74,7 +74,7 @@ export async function filesSentBy(core: Core, task: { id: string; user_id: strin
       select ${task.id}::uuid as id union all select t.id from tasks t join family f on t.parent_id = f.id
     )
     select * from files where task_id = any(array(select id from family)) and user_id = ${task.user_id}
-    order by created_at`.execute(core.db);
+    order by created_at`.execute(core.planned);
   return rows.map(viewOf);
 }
 

@@ -39,7 +39,7 @@ export async function historyOf(core: Core, { id, user_id, session_id, started_a
     ) as entries
     from parts
     where place > (total - ${MAX_PARTS - DROPPED_TOGETHER}) / ${DROPPED_TOGETHER} * ${DROPPED_TOGETHER}
-    order by place`.execute(core.db);
+    order by place`.execute(core.planned);
 
   let history: Message[] = [];
   for (const part of rows) {

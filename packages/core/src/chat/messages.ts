@@ -2,11 +2,12 @@ import type { Message, StoredFile } from "@taskherd/contract/chat";
 import type { Page } from "@taskherd/contract/common";
 import type { JsonObject } from "@taskherd/contract/json";
 import { storable, toJson } from "@taskherd/engine/storable";
-import { sql } from "kysely";
+import { sql, type UpdateObject } from "kysely";
 import type { Core, Tx } from "../core.ts";
 import { mapPage, type PageRequest, readPage } from "../db/paging.ts";
 import type { ChatSource, MessageRow } from "../db/schema/chat.ts";
 import { isAny, NOW, newId } from "../db/sql.ts";
+import type { Tables } from "../db/tables.ts";
 import type { Owner } from "../owner.ts";
 import { ALL_USERS } from "../tasks/announce.ts";
 import { getSession } from "./sessions.ts";
@@ -28,13 +29,13 @@ export function messageView({ user_id: _, source: __, ...message }: MessageRow):
 /** The caller holds the user's lock. */
 export async function storeMessage(tx: Tx, given: NewMessage): Promise<MessageRow> {
   const { id = newId(), files = [], metadata = {}, ...fields } = given;
-  const row = await tx.db
+  const row = await tx.planned
+    .with("to_index", (db) => db.insertInto("unindexed_messages").values({ id }))
+    .with("touched", (db) => db.updateTable("sessions").set(sessionAfter(given)).where("id", "=", given.session_id))
     .insertInto("messages")
     .values({ ...fields, id, content: storable(given.content), files: toJson(files), metadata: toJson(metadata) })
     .returningAll()
     .executeTakeFirstOrThrow();
-  await tx.db.insertInto("unindexed_messages").values({ id }).execute();
-  await touchSession(tx, row);
   tx.afterCommit(() => {
     // Only the id, since a message can be longer than a hint.
     for (const topic of [row.user_id, ALL_USERS]) tx.hints.send(topic, { type: "chat.message", id });
@@ -42,19 +43,15 @@ export async function storeMessage(tx: Tx, given: NewMessage): Promise<MessageRo
   return row;
 }
 
-async function touchSession(tx: Tx, { session_id, role, source, content, metadata }: MessageRow): Promise<void> {
+function sessionAfter({ role, source, content, metadata }: NewMessage): UpdateObject<Tables, "sessions"> {
   const title = [...content.trimStart().slice(0, 2 * TITLE_CHARACTERS)].slice(0, TITLE_CHARACTERS).join("");
-  const isConversation = role === "user" || (role === "assistant" && metadata.type === undefined);
-  await tx.db
-    .updateTable("sessions")
-    .set({
-      last_message_at: NOW,
-      title: sql`coalesce(nullif(title, ''), ${title.replace(/\s+/g, " ").trim()})`,
-      active_at: isConversation ? NOW : undefined,
-      last_source: role === "user" ? source : undefined,
-    })
-    .where("id", "=", session_id)
-    .execute();
+  const isConversation = role === "user" || (role === "assistant" && metadata?.type === undefined);
+  return {
+    last_message_at: NOW,
+    title: sql`coalesce(nullif(title, ''), ${storable(title).replace(/\s+/g, " ").trim()})`,
+    active_at: isConversation ? NOW : undefined,
+    last_source: role === "user" ? source : undefined,
+  };
 }
 
 export async function listMessages(core: Core, owner: Owner, id: string, page: PageRequest): Promise<Page<Message>> {

@@ -26,6 +26,6 @@ export async function openQuestions(core: Core, userId: string): Promise<OpenQue
     from tasks, lateral (select spec from task_specs s where s.id = tasks.id offset 0) s
     where user_id = ${userId} and status = 'paused' and notifies and pending ->> 'question' is not null
       and ${ASKS_IN_CHAT}
-    order by created_at desc, id desc limit ${MAX_QUESTIONS}`.execute(core.db);
+    order by created_at desc, id desc limit ${sql.lit(MAX_QUESTIONS)}`.execute(core.planned);
   return rows;
 }

@@ -44,7 +44,7 @@ export async function getSession(core: Core, owner: Owner, id: string): Promise<
 /** Takes the user's lock. A session that has timed out ends here, if the chore has not got to it yet. */
 export async function lockOpenSession(tx: Tx, userId: string): Promise<SessionRow | undefined> {
   await lockUsers(tx, [userId]);
-  const open = await tx.db
+  const open = await tx.planned
     .selectFrom("sessions")
     .selectAll()
     .select(isSilent(tx).as("silent"))

@@ -3,6 +3,7 @@ import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskStatus } from "@taskherd/contract/tasks";
 import { SUPERSEDED } from "@taskherd/engine/agent/turn";
 import type { TaskSpec } from "@taskherd/engine/journal";
+import { sql } from "kysely";
 import type { Tx } from "../core.ts";
 import type { ChatSource, SessionRow } from "../db/schema/chat.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
@@ -94,11 +95,11 @@ async function refuseApprovals(tx: Tx, { id, caller = { id, admin: false } }: Ow
 }
 
 function turnsOf(tx: Tx, owner: Owner, statuses: TaskStatus[]): Promise<Pick<TaskRow, "id" | "user_id" | "pending">[]> {
-  return tx.db
+  return tx.planned
     .selectFrom("tasks")
     .select(["id", "user_id", "pending"])
     .where("user_id", "=", owner.id)
-    .where("kind", "=", "chat")
+    .where("kind", "=", sql.lit("chat"))
     .where("finished_at", "is", null)
     .where("status", "in", statuses)
     .execute();

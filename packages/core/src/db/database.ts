@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { messageOf } from "@taskherd/engine/errors";
 import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
 import type pg from "pg";
@@ -8,6 +9,11 @@ import type { Tables } from "./tables.ts";
 
 export interface Queries {
   db: Kysely<Tables>;
+  /**
+   * As `db`, but each text is planned once per connection. For frequent queries of a fixed text, whose best plan does
+   * not depend on their values: write those that choose a partial index as literals.
+   */
+  planned: Kysely<Tables>;
   run<Row>(statement: Statement<Row>, values: unknown[]): Promise<Row[]>;
 }
 
@@ -73,10 +79,12 @@ export class Database {
 
   #queriesOn(query: Query): Queries {
     const { prepares } = this.backend;
+    const send = (text: string, values: unknown[], name?: string): Promise<pg.QueryResult> =>
+      query({ name: prepares ? name : undefined, text, values, types: ROW_TYPES });
     return {
-      db: kyselyOn((text, values) => query({ text, values, types: ROW_TYPES })),
-      run: async ({ name, text }, values) =>
-        (await query({ name: prepares ? name : undefined, text, values, types: ROW_TYPES })).rows,
+      db: kyselyOn(send),
+      planned: kyselyOn((text, values) => send(text, values, hash("sha1", text))),
+      run: async ({ name, text }, values) => (await send(text, values, name)).rows,
     };
   }
 }

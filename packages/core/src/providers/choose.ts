@@ -24,4 +24,14 @@ export function modelFor(
   return resolveModel(providers, reference || preferred || options.model);
 }
 
+/** Of an agent task, if this process has one. */
+export function defaultModel(setup: ModelSetup): string | null {
+  try {
+    return referenceTo(modelFor(setup, undefined));
+  } catch (error) {
+    if (error instanceof ModelChoiceError) return null;
+    throw error;
+  }
+}
+
 export const referenceTo = ({ provider, model }: ModelChoice): string => `${provider.id}:${model}`;

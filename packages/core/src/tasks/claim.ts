@@ -2,6 +2,7 @@ import type { TaskSpec } from "@taskherd/engine/journal";
 import { type Core, transact } from "../core.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
 import { statement } from "../db/sql.ts";
+import { defaultModel } from "../providers/choose.ts";
 import { announce } from "./announce.ts";
 import { release } from "./commit.ts";
 import { type LockedTask, lockTasks } from "./locked.ts";
@@ -52,7 +53,8 @@ const CLAIM = statement<Claimed>(
     order by priority desc, turn, id limit $3 for no key update skip locked
   ), claimed as (
     update tasks t set status = 'running', epoch = epoch + 1, seq = seq + 1, worker_id = $1, claimed_at = taskherd_now(),
-      updated_at = taskherd_now(), started_at = coalesce(started_at, taskherd_now())
+      updated_at = taskherd_now(), started_at = coalesce(started_at, taskherd_now()),
+      model = coalesce(model, case when kind = 'agent' then $5 end)
     where id = any(array(
       select id from ready where losses < ${SUSPECT_LOSSES} union all (select id from ready where losses >= ${SUSPECT_LOSSES} limit 1)))
     returning t.*
@@ -76,7 +78,7 @@ export async function claimTasks(
   count: number,
   suspectToo: boolean,
 ): Promise<Claimed[]> {
-  const claimed = await core.run(CLAIM, [workerId, queue, count, suspectToo]);
+  const claimed = await core.run(CLAIM, [workerId, queue, count, suspectToo, defaultModel(core)]);
   announce(core, claimed);
   return claimed;
 }

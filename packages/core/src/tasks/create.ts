@@ -27,7 +27,7 @@ const INSERT = statement<{ now: string }>(
     select * from rows from (json_to_recordset($1) as (
       id uuid, user_id uuid, kind text, trigger text, queue text, priority smallint, depth smallint, parent_id uuid,
       forked_from uuid, cronjob_id uuid, session_id uuid, metadata_hash uuid, notifies boolean, permits json,
-      status text, spec json, metadata jsonb, words tsvector)) with ordinality
+      model text, status text, spec json, metadata jsonb, words tsvector)) with ordinality
   ), specs as (
     insert into task_specs (id, user_id, spec, metadata, words) select id, user_id, spec, metadata, words from drafts
   ), labels as (
@@ -35,9 +35,9 @@ const INSERT = statement<{ now: string }>(
     select taskherd_label(key, value), taskherd_now(), id, user_id from drafts, jsonb_each_text(metadata) where value is not null
   ), inserted as (
     insert into tasks (id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id,
-      session_id, metadata_hash, notifies, permits, status, turn)
+      session_id, metadata_hash, notifies, permits, model, status, turn)
     select id, user_id, kind, trigger, queue, priority, depth, parent_id, forked_from, cronjob_id,
-      session_id, metadata_hash, notifies, permits, status,
+      session_id, metadata_hash, notifies, permits, model, status,
       taskherd_next_turn(user_id, queue, priority) - 1
         + row_number() over (partition by user_id, queue, priority order by ordinality)
     from drafts

@@ -87,6 +87,7 @@ export async function draftTask(core: Core, userId: string, input: TaskInput, or
     queue: kind === "chat" ? CHAT_QUEUE : (input.queue ?? DEFAULT_QUEUE),
     priority: input.priority ?? 0,
     depth: 0,
+    model: spec.model,
     metadata_hash: hashOfMetadata(input.metadata),
     permits: permits.length > 0 || context ? permits : null,
     ...links,

@@ -22,7 +22,7 @@ export async function recheckGates(tx: Tx, gates: readonly Gate[]): Promise<void
 /** Wakes the tasks at a gate, in order, until none is left or one is turned back for want of that permit. */
 export async function openGate(tx: Tx, { user_id, gate }: Gate, firstPage = MAX_PAGE): Promise<void> {
   await lockUsers(tx, [user_id]);
-  const waiting = tx.db
+  const waiting = tx.planned
     .selectFrom("tasks")
     .select(["id", "user_id"])
     .where("user_id", "=", user_id)

@@ -79,7 +79,7 @@ export const freePermit = (tx: Tx, taskId: string, key: string): Promise<Gate[]>
 
 async function dropPermits(tx: Tx, taskIds: string[], which: ReturnType<typeof sql>): Promise<Gate[]> {
   if (taskIds.length === 0) return [];
-  const drop = tx.db.deleteFrom("permits").where(isAny("task_id", taskIds)).where(which.$castTo<boolean>());
+  const drop = tx.planned.deleteFrom("permits").where(isAny("task_id", taskIds)).where(which.$castTo<boolean>());
   const dropped = await drop.returning(["user_id", "key"]).execute();
   return dropped.map(({ user_id, key }) => ({ user_id, gate: gateOfPermit(key) }));
 }
@@ -103,7 +103,7 @@ async function grant(tx: Tx, requests: { holder: Holder; needs: PermitNeed[] }[]
         requests.map(({ holder }) => holder.id),
       )}) as ours
       from permits p where (p.user_id, p.key) = (w.user_id, w.key)
-    ) held`.execute(tx.db);
+    ) held`.execute(tx.planned);
   const keys = new Map(rows.map((row) => [`${row.user_id} ${row.key}`, row]));
   const granted: { user_id: string; key: string; task_id: string }[] = [];
   const refusals = requests.map(({ holder: { id, user_id }, needs }) => {
@@ -119,7 +119,7 @@ async function grant(tx: Tx, requests: { holder: Holder; needs: PermitNeed[] }[]
   });
   if (granted.length > 0) {
     await sql`insert into permits select * from json_populate_recordset(null::permits, ${toJson(granted)})`.execute(
-      tx.db,
+      tx.planned,
     );
   }
   return refusals;

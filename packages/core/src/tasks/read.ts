@@ -13,9 +13,11 @@ export type StoredEntry = Entry & { seq: number; at: string };
 /** How long the current claim has lasted. The row's `running_ms` holds only the claims that are over. */
 export const CLAIM_MS = "(extract(epoch from taskherd_now() - claimed_at) * 1000)::bigint";
 
+// The subquery hides how many ids there are, or Postgres would plan it anew for each count.
 const READ = statement<FullRow>(
   "read_tasks",
-  `select t.*, (select spec from task_specs s where s.id = t.id), ${CLAIM_MS} as claim_ms from tasks t where id = any($1::uuid[])`,
+  `select t.*, (select spec from task_specs s where s.id = t.id), ${CLAIM_MS} as claim_ms
+  from tasks t where id = any(array(select unnest($1::uuid[])))`,
 );
 const READ_JOURNAL = statement<StoredEntry>(
   "read_journal",

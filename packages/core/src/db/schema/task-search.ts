@@ -14,6 +14,7 @@ create index on tasks (queue, status, created_at, id) where queue <> 'default';
 create index on tasks (kind, status, created_at, id) where kind <> 'agent';
 create index on tasks (trigger, status, created_at, id) where trigger <> 'user';
 create index on tasks (error_code, status, created_at, id) where error_code is not null;
+create index on tasks (model, status, created_at, id) where model is not null;
 create index tasks_continuing on tasks (user_id) where status = 'queued' and turn < 0;
 
 -- An insert only appends to the index's pending list, which a chore empties.

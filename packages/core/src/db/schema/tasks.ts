@@ -41,6 +41,7 @@ create table tasks (
   pending json,
   waiting_on json,
 
+  -- That of its last step. Until then it is the one expected, so that the first step need not change it.
   model text,
   steps int not null default 0,
   running_ms bigint not null default 0,
