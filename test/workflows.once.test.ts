@@ -26,6 +26,19 @@ test("the example fans out to agents, and goes on without the one that failed", 
   expect(readFileSync(saved, "utf8")).toBe(task.result);
 });
 
+test("a fan-out makes one agent for each item, although some of its items are refused", async () => {
+  const stack = await startApp({ script: ({ prompt }) => /Item \d+/.exec(prompt)[0] });
+  const action = '{ uses: agent.run, with: { prompt: "Item {{ index }}", model: "{{ item }}" } }';
+  const workflow = `nodes: [{ name: each, type: dynamic_parallel, items: state.items, action: ${action} }]`;
+  const items = Array.from({ length: 60 }, (_, index) => (index % 20 === 7 ? "nobody:model" : "openai:scripted"));
+  const { id, output } = await stack.client.tasks.run({ workflow, input: { items } });
+  expect(output.parallel_results.map(({ success, state }) => success && state.result)).toEqual(
+    items.map((model, index) => model === "openai:scripted" && `Item ${index}`),
+  );
+  expect((await stack.request("GET", `/v1/tasks/stats?parent_id=${id}`)).body.total).toBe(57);
+  expect(stack.model.requests).toHaveLength(57);
+});
+
 test("a workflow that could not run is refused, with every problem located", async () => {
   const stack = await startApp();
   const refusal = async (body) => {

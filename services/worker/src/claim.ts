@@ -1,8 +1,8 @@
 import type { JsonObject } from "@taskherd/contract/json";
-import type { Core, Tx } from "@taskherd/core/core";
+import type { Core } from "@taskherd/core/core";
 import { isProgress } from "@taskherd/core/tasks/append";
 import { type Claimed, SUSPECT_LOSSES } from "@taskherd/core/tasks/claim";
-import { ClaimLost, throughOutages } from "@taskherd/core/tasks/commit";
+import { ClaimLost, type RowsWork, throughOutages } from "@taskherd/core/tasks/commit";
 import { readJournal } from "@taskherd/core/tasks/read";
 import { secretsOf } from "@taskherd/core/users/secrets";
 import { isRepeatable, type RunContext } from "@taskherd/engine/actions/action";
@@ -14,6 +14,7 @@ import type { Registry } from "@taskherd/tools/registry/registry";
 import type { Toolset } from "@taskherd/tools/registry/toolset";
 import { actionStep } from "./action-step.ts";
 import { handBack, unknownCalls, unknownEntries } from "./hand-back.ts";
+import { JournalWriter } from "./journal-writer.ts";
 import { modelStep } from "./model-step.ts";
 import { programOf } from "./programs.ts";
 import { seal } from "./seal.ts";
@@ -31,6 +32,7 @@ export class Claim implements Host {
   readonly core: Core;
   readonly task: Claimed;
   readonly run: RunContext;
+  readonly journal: JournalWriter;
   readonly tab: Tab;
   readonly throttle: Throttle;
   readonly done: Promise<void>;
@@ -41,19 +43,12 @@ export class Claim implements Host {
   model: string | undefined;
   contextWindow: number | undefined;
   overheadTokens = 0;
-  /** While it commits its outcome, the row may already have moved on. */
-  isLettingGo = false;
   readonly #place: Workplace;
   readonly #onCleared: () => void;
   readonly #calls = new AbortController();
   readonly #modelCalls = new AbortController();
-  /** Entries that reach the runner from the journal, and so must not be stored again. */
-  readonly #stored = new Set<Entry>();
-  readonly #alongside = new Map<string, (tx: Tx) => Promise<void>>();
   #runner: Runner<unknown> | undefined;
   #early: ((runner: Runner<unknown>) => void) | undefined;
-  #writing: Promise<unknown> | undefined;
-  #seq: number;
   #configVersion = 0;
   #inFlight = 0;
 
@@ -62,7 +57,7 @@ export class Claim implements Host {
     const { id, user_id: userId, kind, spec, session_id: sessionId } = task;
     this.#place = place;
     this.#onCleared = onCleared;
-    this.#seq = task.seq;
+    this.journal = new JournalWriter(place.committer, task, this.signal);
     this.core = place.core;
     this.registry = place.registry;
     this.task = task;
@@ -121,7 +116,7 @@ export class Claim implements Host {
   /** Shows an event that is not stored to whoever watches the task, and says which entry it follows. */
   showLive(type: string, data: JsonObject): void {
     if (this.core.hints.isHeard(this.task.id))
-      this.core.hints.send(this.task.id, { ...seal({ type, data }, this.run.secrets), after: this.#seq });
+      this.core.hints.send(this.task.id, { ...seal({ type, data }, this.run.secrets), after: this.journal.seq });
   }
 
   async perform(effect: ModelEffect | ActionEffect, earlier: readonly Entry[]): Promise<Entry | undefined> {
@@ -134,7 +129,7 @@ export class Claim implements Host {
           effect.do === "model" ? modelStep(this, effect, earlier) : actionStep(this, effect, earlier, run),
         );
       const entry = await (this.context ? this.context.perform(effect, step) : step(this.run));
-      if (!entry || this.#stored.has(entry)) return entry;
+      if (!entry || this.journal.has(entry)) return entry;
       return seal(entry, this.run.secrets);
     } finally {
       this.#inFlight--;
@@ -145,41 +140,17 @@ export class Claim implements Host {
     return isRepeatable(this.toolset().find(name));
   }
 
-  async commit(given: Entry[], outcome?: Outcome): Promise<Entry[]> {
-    for (const entry of given) this.#place.meters.countStep(entry, (tool) => Boolean(this.toolset().find(tool)));
-    const entries = this.#stored.size > 0 ? given.filter((entry) => !this.#stored.delete(entry)) : given;
-    if (entries.length === 0 && !outcome) return [];
-    this.isLettingGo = outcome !== undefined;
-    const alongside = this.#takeAlongside(entries);
-    const news = await this.#inTurn(async () => {
-      const news = await this.#place.committer.commit(
-        { task: this.task, seq: this.#seq, entries, outcome, alongside },
-        this.signal,
-      );
-      this.#seq += entries.length + news.length;
-      return news;
-    });
+  async commit(entries: Entry[], outcome?: Outcome): Promise<Entry[]> {
+    for (const entry of entries) this.#place.meters.countStep(entry, (tool) => Boolean(this.toolset().find(tool)));
+    const news = await this.journal.commit(entries, outcome);
     this.tab.stored(entries);
-    if (news.length > 0) this.isLettingGo = false;
-    for (const entry of news) this.#stored.add(entry);
     if (this.#place.suspect === this.task.id && entries.some(isProgress)) this.#clear();
     return news;
   }
 
   /** Runs `work` in the transaction that stores the entry it gives. Return that entry from `perform` unchanged. */
-  commitWith(work: (tx: Tx) => Promise<Entry>): Promise<Entry> {
-    return this.#inTurn(async () => {
-      const sealed = async (tx: Tx): Promise<Entry> => seal(await work(tx), this.run.secrets);
-      const entry = await this.#place.committer.commitWith(this.task, this.#seq, sealed, this.signal);
-      this.#seq++;
-      this.#stored.add(entry);
-      return entry;
-    });
-  }
-
-  /** Has `write` run in the transaction that stores the next entry with this key. */
-  storeAlongside(key: string, write: (tx: Tx) => Promise<void>): void {
-    this.#alongside.set(key, write);
+  commitWith(work: RowsWork): Promise<Entry> {
+    return this.journal.commitWith(async (tx) => seal(await work(tx), this.run.secrets));
   }
 
   async #execute(): Promise<void> {
@@ -243,22 +214,6 @@ export class Claim implements Host {
     const before = this.#early;
     if (this.#runner) order(this.#runner);
     else this.#early = (runner) => void [before?.(runner), order(runner)];
-  }
-
-  #inTurn<T>(write: () => Promise<T>): Promise<T> {
-    const result = this.#writing ? this.#writing.then(write, write) : write();
-    this.#writing = result;
-    return result;
-  }
-
-  #takeAlongside(entries: Entry[]): ((tx: Tx) => Promise<void>) | undefined {
-    if (this.#alongside.size === 0) return undefined;
-    const keys = new Set(entries.map(({ data }) => (data as { key?: string }).key));
-    const writes = [...this.#alongside].filter(([key]) => keys.has(key) && this.#alongside.delete(key));
-    if (writes.length === 0) return undefined;
-    return async (tx) => {
-      for (const [, write] of writes) await write(tx);
-    };
   }
 
   #abortCalls(): void {

@@ -79,7 +79,7 @@ export class Intake {
     const rows = await tasksHeldBy(core, membership.id);
     const named = new Set(rows.map(nameOf));
     for (const claim of this.claims)
-      if (!named.has(nameOf(claim.task)) && !claim.isLettingGo) claim.abandon(new ClaimLost());
+      if (!named.has(nameOf(claim.task)) && !claim.journal.isLettingGo) claim.abandon(new ClaimLost());
     const held = new Set([...this.claims].map(({ task }) => nameOf(task)));
     const extras = rows.filter((row) => !held.has(nameOf(row)));
     const broken = new Map(this.#broken);

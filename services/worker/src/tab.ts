@@ -65,7 +65,7 @@ export class Tab {
     if (this.#closed) return this.#payLate(reply);
     this.#unstored.set(reply.key, reply);
     const accounts = this.#accounts;
-    if (accounts.length > 0) this.#claim.storeAlongside(reply.key, (tx) => charge(tx, accounts, reply.usage));
+    if (accounts.length > 0) this.#claim.journal.storeAlongside(reply.key, (tx) => charge(tx, accounts, reply.usage));
   }
 
   stored(entries: readonly Entry[]): void {

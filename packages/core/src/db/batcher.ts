@@ -6,6 +6,11 @@ interface Waiter<Item, Result> {
   reject(error: unknown): void;
 }
 
+interface Bounds<Item> {
+  bytesOf?(item: Item): number;
+  maxItems?: number;
+}
+
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 const MAX_BATCH_ITEMS = 1000;
 
@@ -16,12 +21,17 @@ const MAX_BATCH_ITEMS = 1000;
 export class Batcher<Item, Result> {
   readonly #write: (items: Item[]) => Promise<Result[]>;
   readonly #bytesOf: (item: Item) => number;
+  readonly #maxItems: number;
   readonly #waiting: Waiter<Item, Result>[] = [];
   #busy = false;
 
-  constructor(write: (items: Item[]) => Promise<Result[]>, bytesOf: (item: Item) => number = () => 0) {
+  constructor(
+    write: (items: Item[]) => Promise<Result[]>,
+    { bytesOf = () => 0, maxItems = MAX_BATCH_ITEMS }: Bounds<Item> = {},
+  ) {
     this.#write = write;
     this.#bytesOf = bytesOf;
+    this.#maxItems = maxItems;
   }
 
   add(item: Item): Promise<Result> {
@@ -47,7 +57,7 @@ export class Batcher<Item, Result> {
     let count = 0;
     for (const { item } of this.#waiting) {
       bytes += this.#bytesOf(item);
-      if (++count === MAX_BATCH_ITEMS || bytes > MAX_BATCH_BYTES) break;
+      if (++count === this.#maxItems || bytes > MAX_BATCH_BYTES) break;
     }
     return this.#waiting.splice(0, count);
   }

@@ -11,6 +11,9 @@ export interface Statement<Row> {
 
 export const statement = <Row>(name: string, text: string): Statement<Row> => ({ name, text });
 
+/** A statement's array of ids. The subquery hides their number, or Postgres would plan it anew on every run. */
+export const idsIn = (parameter: string): string => `array(select unnest(${parameter}::uuid[]))`;
+
 /** The database's clock, which decides every lease and due time. */
 export const NOW: RawBuilder<string> = sql`taskherd_now()`;
 

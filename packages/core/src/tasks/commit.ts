@@ -24,6 +24,9 @@ export interface Write {
   alongside?(tx: Tx): Promise<void>;
 }
 
+/** Writes rows of ours, and gives the entry that tells of it. It may run again if its transaction is undone. */
+export type RowsWork = (tx: Tx) => Promise<Entry>;
+
 /** Entries that came after the holder's own, from the inbox. If there are any, the outcome did not take effect. */
 type News = Entry[];
 
@@ -36,8 +39,10 @@ export class Committer {
   configVersion = 0;
   readonly #core: Core;
   readonly #ledgerId: string;
-  readonly #quick = new Batcher((writes: Write[]) => this.#append(writes), bytesOf);
-  readonly #careful = new Batcher((writes: Write[]) => transact(this.#core, (tx) => this.#settle(tx, writes)), bytesOf);
+  readonly #quick = new Batcher((writes: Write[]) => this.#append(writes), { bytesOf });
+  readonly #careful = new Batcher((writes: Write[]) => transact(this.#core, (tx) => this.#settle(tx, writes)), {
+    bytesOf,
+  });
 
   constructor(core: Core, ledgerId: string) {
     this.#core = core;
@@ -59,21 +64,20 @@ export class Committer {
   }
 
   /**
-   * Runs `work` and stores the entry that it gives in one transaction, so that rows it writes are written exactly once.
-   * Throws `ClaimLost`, or what `work` throws.
+   * Runs the works and stores their entries in one transaction, so that the rows they write are written exactly once.
+   * Throws `ClaimLost`, or what a work throws.
    */
-  commitWith(task: Claimed, seq: number, work: (tx: Tx) => Promise<Entry>, signal: AbortSignal): Promise<Entry> {
-    const attempt = async (tx: Tx): Promise<Entry> => {
+  commitWith(task: Claimed, seq: number, works: RowsWork[], signal: AbortSignal): Promise<Entry[]> {
+    const attempt = async (tx: Tx): Promise<Entry[]> => {
       const [locked] = await lockTasks(tx, [task]);
       if (locked?.row.epoch !== task.epoch) throw new ClaimLost();
-      if (locked.row.seq > seq) return (await readJournal(tx, task.id, seq))[0] as Entry;
-      const entry = await work(tx);
-      const { landed } = await appendEntries(tx, this.#ledgerId, [
-        { id: task.id, epoch: task.epoch, seq, entries: [entry] },
-      ]);
+      if (locked.row.seq > seq) return readJournal(tx, task.id, seq);
+      const entries: Entry[] = [];
+      for (const work of works) entries.push(await work(tx));
+      const { landed } = await appendEntries(tx, this.#ledgerId, [{ id: task.id, epoch: task.epoch, seq, entries }]);
       if (landed.size === 0) throw new ClaimLost();
       tx.afterCommit(() => tx.hints.send(task.id, APPENDED));
-      return entry;
+      return entries;
     };
     return throughOutages(() => transact(this.#core, attempt), signal);
   }

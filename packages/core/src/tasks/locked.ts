@@ -2,7 +2,7 @@ import { hasEnded, type Pending, type TaskStatus, type WaitingOn } from "@taskhe
 import type { Ending, Entry, Wait } from "@taskherd/engine/journal";
 import type { Tx } from "../core.ts";
 import type { StoredWait, TaskRow } from "../db/schema/tasks.ts";
-import { asId, statement } from "../db/sql.ts";
+import { asId, idsIn, statement } from "../db/sql.ts";
 import { type Owner, ownedBy } from "../owner.ts";
 import { noSuchTask } from "./read.ts";
 
@@ -13,7 +13,7 @@ const LOCK_USERS = statement(
 );
 const LOCK_TASKS = statement<TaskRow & { now: string }>(
   "lock_tasks",
-  "select *, taskherd_now() as now from tasks where id = any($1::uuid[]) order by id for no key update",
+  `select *, taskherd_now() as now from tasks where id = any(${idsIn("$1")}) order by id for no key update`,
 );
 
 /**

@@ -2,7 +2,7 @@ import type { Task } from "@taskherd/contract/tasks";
 import type { Entry, TaskSpec } from "@taskherd/engine/journal";
 import type { Core } from "../core.ts";
 import type { TaskRow } from "../db/schema/tasks.ts";
-import { asId, statement } from "../db/sql.ts";
+import { asId, idsIn, statement } from "../db/sql.ts";
 import { type ApiError, notFound } from "../errors.ts";
 import { type Owner, owns } from "../owner.ts";
 import { viewOf } from "./view.ts";
@@ -13,11 +13,10 @@ export type StoredEntry = Entry & { seq: number; at: string };
 /** How long the current claim has lasted. The row's `running_ms` holds only the claims that are over. */
 export const CLAIM_MS = "(extract(epoch from taskherd_now() - claimed_at) * 1000)::bigint";
 
-// The subquery hides how many ids there are, or Postgres would plan it anew for each count.
 const READ = statement<FullRow>(
   "read_tasks",
   `select t.*, (select spec from task_specs s where s.id = t.id), ${CLAIM_MS} as claim_ms
-  from tasks t where id = any(array(select unnest($1::uuid[])))`,
+  from tasks t where id = any(${idsIn("$1")})`,
 );
 const READ_JOURNAL = statement<StoredEntry>(
   "read_journal",

@@ -1,6 +1,6 @@
 import { toJson } from "@taskherd/engine/storable";
 import type { Tx } from "../core.ts";
-import { statement } from "../db/sql.ts";
+import { idsIn, statement } from "../db/sql.ts";
 import { writeTaskNotices } from "../outbox/task-notices.ts";
 import { announce } from "./announce.ts";
 import { recheckGates } from "./gates.ts";
@@ -25,7 +25,7 @@ const SAVE = statement(
     from (
       select *, row_number() over (partition by user_id, status order by id) - 1 as place
       from json_populate_recordset(null::tasks, $1)
-    ) r where t.id = r.id and t.id = any($2::uuid[])
+    ) r where t.id = r.id and t.id = any(${idsIn("$2")})
   )
   insert into journal (task_id, user_id, seq, type, data)
   select * from json_to_recordset($3) as e(task_id uuid, user_id uuid, seq int, type text, data json)`,

@@ -1,6 +1,6 @@
 import type { Core } from "../core.ts";
 import type { Hint } from "../db/hints.ts";
-import { statement } from "../db/sql.ts";
+import { idsIn, statement } from "../db/sql.ts";
 import { statusTopic } from "./announce.ts";
 
 const POLL_MS = 1000;
@@ -8,7 +8,7 @@ const POLL_MS = 1000;
 const FIRST_POLL_MS = 25;
 const MARKS = statement<{ id: string; seq: number; epoch: number }>(
   "task_marks",
-  "select id, seq, epoch from tasks where id = any($1::uuid[])",
+  `select id, seq, epoch from tasks where id = any(${idsIn("$1")})`,
 );
 
 interface Watch {

@@ -26,10 +26,9 @@ export async function submissionOf(
 }
 
 export function taskCreateRoutes(app: App, { core }: Services): void {
-  const inserts = new Batcher(
-    (submissions: Submission[]) => submitTasks(core, submissions),
-    ({ draft }) => draft.spec.prompt?.length ?? 0,
-  );
+  const inserts = new Batcher((submissions: Submission[]) => submitTasks(core, submissions), {
+    bytesOf: ({ draft }) => draft.spec.prompt?.length ?? 0,
+  });
 
   app.post("/v1/tasks", { schema: { body: taskInput, response: { 201: task } } }, async (request, reply) => {
     const submission = await submissionOf(core, request.owner, request.body, { key: idempotencyKeyOf(request) });
