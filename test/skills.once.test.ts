@@ -64,7 +64,9 @@ test("an installed skill's variables reach only the shell of a run that loaded o
   expect(attached.system).toContain(`<instructions>\nUse ${pdf.location}.`);
   expect(stack.logs.filter(({ skills }) => skills)).toMatchObject([{ level: 40, skills: ["gone"] }]);
 
-  // A member's command could print a value past any mask, so it gets none until an admin shares it.
+  // A member's command could print a value past any mask, so an admin can withhold it.
+  expect(await skills.get(pdf.id)).toMatchObject({ share_env: true });
+  await skills.update(pdf.id, { share_env: false });
   const { client: other } = await member(stack, "other");
   const encode = call("shell", { command: 'printf %s "$PDF_KEY" | base64; echo end' });
   const withheld = await run(stack, [load, encode], {}, other);

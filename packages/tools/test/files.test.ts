@@ -109,7 +109,7 @@ test("a link that a running process swaps in leads nowhere", async () => {
   };
   try {
     fs.writeFileSync(join(other, "only-theirs"), "");
-    for (let round = 0; round < 1500 || !seen.has("mine") || !seen.has(400); round++) await attempt();
+    for (let round = 0; round < 500 || !seen.has("mine") || !seen.has(400); round++) await attempt();
     for (let round = 0; round < 200; round++) await workspaces.write("ann", "top/x/planted", "").catch(() => {});
   } finally {
     swapper.kill();

@@ -13,7 +13,7 @@ const FRESH_MS = 1000;
 const EMPTY_FRESH_MS = 60_000;
 /** A large collection is reread less often. */
 const FRESH_MS_PER_SKILL = 20;
-const DEFAULTS: SkillSettings = { enabled: true, env: {}, share_env: false };
+const DEFAULTS: SkillSettings = { enabled: true, env: {}, share_env: true };
 
 const freshMsOf = (skills: Skill[]): number => FRESH_MS + skills.length * FRESH_MS_PER_SKILL;
 

@@ -7,7 +7,7 @@ create table installed_skills (
   folder text not null unique,
   enabled boolean not null default true,
   env sealed,
-  share_env boolean not null default false
+  share_env boolean not null default true
 );
 
 create table skill_uses (

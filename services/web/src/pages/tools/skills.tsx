@@ -19,7 +19,7 @@ const SHARE: Field = {
   name: "share_env",
   label: "Share with members",
   type: "switch",
-  hint: "Their commands then get these values, and can read them.",
+  hint: "Their commands get these values, and can read them.",
 };
 
 function SkillCard({ skill }: { skill: Skill }): ReactNode {
