@@ -36,7 +36,8 @@ export default defineConfig({
     ],
   },
   test: {
-    testTimeout: 90_000,
+    // Only to end a hang: on a busy machine, a test that starts several processes takes a minute.
+    testTimeout: 180_000,
     hookTimeout: 90_000,
     maxWorkers: "100%",
     reporters: ["default", noSkips],

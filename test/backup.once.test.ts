@@ -20,7 +20,7 @@ async function run(stack, args, env = {}) {
 }
 
 test("a backup of the embedded set-up under load restores elsewhere, and everything works there", {
-  timeout: 180_000,
+  timeout: 300_000,
 }, async () => {
   const source = await startStack({
     script,

@@ -118,7 +118,7 @@ const lacksPrograms = !["bash", ...PROGRAMS].every((name) => findProgram(name));
 
 test.skipIf(lacksPrograms).for(PAGES.filter((page) => blocksOf(page).length > 0))(
   "the commands of %s run in order",
-  { timeout: 180_000 },
+  { timeout: 300_000 },
   async (page) => {
     const { env, prepare, afterFirstBlock = "", prints = /^/ } = SCENES[page] ?? {};
     const generated = {
