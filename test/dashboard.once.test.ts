@@ -67,13 +67,14 @@ describe.skipIf(!CHROMIUM)("the dashboard", { timeout: 360_000 }, () => {
     await page.getByLabel("Base URL").fill(stack.model.url);
     await page.getByLabel("Default model").fill("scripted");
     await page.getByLabel("Name", { exact: true }).fill("local");
-    const mayRefuse = latch();
-    stack.model.script = () =>
-      mayRefuse.opened.then(() => ({ status: 401, body: { error: { message: "wrong key" } } }));
+    const testing = latch();
+    stack.model.script = ({ response }) => testing.open(response);
     await press(page, "Connect");
-    // The page behind learns of the provider before its test fails.
+    const response = await testing.opened;
+    // Coming back to the tab refreshes the page behind, which learns of the provider before its test fails.
+    await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
     await sees(page, "local:scripted");
-    mayRefuse.open();
+    stack.model.send(response, { status: 401, body: { error: { message: "wrong key" } } });
     await sees(page.getByRole("alert"), "wrong key");
     stack.model.script = "hello";
     await press(page, "Connect");

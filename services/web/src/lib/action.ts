@@ -1,5 +1,5 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
-import { queries } from "./data.ts";
+import { refresh } from "./data.ts";
 import { toastError } from "./toast.ts";
 
 /** A change on the server. Whether or not it succeeds, what is on the screen is read again. */
@@ -10,6 +10,6 @@ export function useAction<Input = void, Result = unknown>(
   return useMutation({
     mutationFn: async (input: Input) => run(input),
     onError,
-    onSettled: () => void queries.invalidateQueries(),
+    onSettled: () => void refresh(),
   });
 }

@@ -18,6 +18,13 @@ export const queries = new QueryClient({
 /** The first word of a key says what refreshes it: events for `tasks` and `chat`, a timer for `polled`. */
 export type Key = [topic: "tasks" | "chat" | "polled" | "still", name: string, ...unknown[]];
 
+/** Reads again what is on the screen under a key. A first load is never restarted, and may predate the change. */
+export async function refresh(...queryKey: unknown[]): Promise<void> {
+  const loading = queries.isFetching({ queryKey, predicate: ({ state }) => state.data === undefined });
+  await queries.invalidateQueries({ queryKey });
+  if (loading > 0) await queries.invalidateQueries({ queryKey });
+}
+
 const MIN_POLL_SECONDS = 5;
 /** A slow answer, such as a count of millions, is asked for less often, so that an open tab cannot load the database. */
 const REST_FACTOR = 40;

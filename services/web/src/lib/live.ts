@@ -1,5 +1,5 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
-import { queries } from "./data.ts";
+import { refresh } from "./data.ts";
 import { refreshSeconds } from "./preferences.ts";
 import { api, useViewer } from "./session.ts";
 import { toast } from "./toast.ts";
@@ -43,14 +43,14 @@ export function useLiveUpdates(): boolean {
     const controller = new AbortController();
     const { signal } = controller;
     const refresher = (topic: string, ms: number): (() => unknown) =>
-      throttled(() => ms > 0 && queries.invalidateQueries({ queryKey: [topic] }), ms, signal);
+      throttled(() => ms > 0 && refresh(topic), ms, signal);
     const refreshTasks = refresher("tasks", seconds * 1000);
     const refreshChat = refresher("chat", 250);
     let dropped = false;
     const onConnection = (isUp: boolean): void => {
       setConnected(isUp);
       // Whatever happened before the stream opened was not told.
-      if (isUp) void (dropped ? queries.invalidateQueries() : [refreshTasks(), refreshChat()]);
+      if (isUp) void (dropped ? refresh() : [refreshTasks(), refreshChat()]);
       dropped = !isUp;
     };
     const listen = async (): Promise<void> => {

@@ -21,7 +21,7 @@ const itemId = (task: Task): string => `${task.id} ${task.pending?.id}`;
 function Context({ task }: { task: Task }): ReactNode {
   return (
     <>
-      <Clipped text={task.prompt ?? ""} />
+      <Clipped code={Boolean(task.workflow)} text={task.workflow ?? task.prompt ?? ""} />
       <Loaded from={useStoredTimeline(task)}>
         {({ steps }) =>
           steps
@@ -47,7 +47,7 @@ function Item({ task, onSend }: { task: Task; onSend(): void }): ReactNode {
           <Time at={task.updated_at} />
         </span>
       </Row>
-      <Fold summary="Prompt and recent steps">
+      <Fold summary={`${task.workflow ? "Workflow" : "Prompt"} and recent steps`}>
         <Context task={task} />
       </Fold>
       <Answer task={task} onSend={onSend} />

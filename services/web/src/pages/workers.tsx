@@ -13,6 +13,8 @@ import { actionsColumn, type Column, Stacked, Table } from "../ui/table.tsx";
 import { Time } from "../ui/values.tsx";
 
 const EVERY_KIND = "agent,workflow,chat,extraction";
+/** A worker serves these unless it is told otherwise, and the second cannot be named. */
+const USUAL_QUEUES = ["default", "_chat"];
 
 const tasksLink = (query: Record<string, string>, label: string): ReactNode => (
   <Link href={`/tasks?${new URLSearchParams({ ...query, kind: EVERY_KIND })}`} className="link">
@@ -91,7 +93,7 @@ export default function Workers(): ReactNode {
         .map(({ name, ready }) => (
           <Notice key={name} tone="warn">
             No live worker serves the queue {name}, which holds {plural(ready, "task")}. Start one with{" "}
-            <code className="text-xs">TASKHERD_QUEUES={name} taskherd worker</code>
+            <code className="text-xs">{USUAL_QUEUES.includes(name) || `TASKHERD_QUEUES=${name} `}taskherd worker</code>
           </Notice>
         ))}
       <Card flush title="Queues" about="Pausing a queue lets its running tasks finish, and starts no more.">

@@ -106,11 +106,11 @@ export function StepBody({ step }: { step: Step }): ReactNode {
         ) : (
           <Markdown text={text} />
         ))}
-      {calls.length > 0 && (
-        <Labelled label="Calls">
-          <Payload value={calls.map((call) => ({ [call.name]: call.arguments }))} />
+      {[...calls.entries()].map(([place, call]) => (
+        <Labelled key={place} label={`Calls ${call.name}`}>
+          <Payload value={call.arguments} />
         </Labelled>
-      )}
+      ))}
       {isTree && step.end !== undefined ? (
         <Fold summary="Details">
           <Payload value={details} />

@@ -1,6 +1,6 @@
 import type { Task } from "@taskherd/contract/tasks";
 import { useEffect, useMemo, useReducer, useState } from "react";
-import { type Loading, queries, useData } from "../lib/data.ts";
+import { type Loading, refresh, useData } from "../lib/data.ts";
 import { throttled, useVisible } from "../lib/live.ts";
 import { api } from "../lib/session.ts";
 import { Timeline } from "./timeline.ts";
@@ -20,7 +20,7 @@ export function useLiveTimeline({ id, kind, created_at }: Task): { timeline: Tim
     const controller = new AbortController();
     const { signal } = controller;
     const draw = throttled(redraw, REDRAW_MS, signal);
-    const reread = throttled(() => queries.invalidateQueries({ queryKey: ["tasks", "one", id] }), REREAD_MS, signal);
+    const reread = throttled(() => refresh("tasks", "one", id), REREAD_MS, signal);
     const follow = async (): Promise<void> => {
       setError(undefined);
       for await (const event of api.tasks.events(id, { signal, after: timeline.events.at(-1)?.seq })) {

@@ -111,7 +111,7 @@ export function Tabs({ base, tabs }: { base: string; tabs: Record<string, ReactN
   if (!current) return <Redirect to={base} replace />;
   return (
     <>
-      <nav aria-label="Sections" className="flex flex-wrap gap-x-5 border-b">
+      <nav aria-label="Sections" className="flex flex-wrap gap-x-4 border-b sm:gap-x-5">
         {labels.map((label) => (
           <Link
             key={label}

@@ -14,7 +14,7 @@ export interface Column<T> {
   from?: keyof typeof FROM;
 }
 
-const FROM = { sm: "max-sm:hidden", lg: "max-lg:hidden", xl: "max-xl:hidden" };
+const FROM = { sm: "max-sm:hidden", lg: "max-lg:hidden", xl: "max-xl:hidden", "2xl": "max-2xl:hidden" };
 
 export const actionsColumn = <T,>(width: number, cell: (row: T) => ReactNode): Column<T> => ({
   title: "Actions",

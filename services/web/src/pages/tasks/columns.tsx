@@ -15,7 +15,8 @@ import { type Column, Stacked } from "../../ui/table.tsx";
 import { TaskLink, Time } from "../../ui/values.tsx";
 
 function summaryOf(task: Task): string {
-  const why = task.error?.message ?? task.pending?.question ?? (task.waiting_on && reasonOf(task.waiting_on));
+  const asked = task.pending && (task.pending.question ?? `Asks to call ${task.pending.tool}`);
+  const why = task.error?.message ?? asked ?? (task.waiting_on && reasonOf(task.waiting_on));
   const origin = [
     task.forked_from ? "Rerun" : sentence(task.trigger),
     `${task.queue} queue`,
@@ -45,7 +46,7 @@ export const TASK_COLUMNS: Column<Task>[] = [
     ),
   },
   { title: "Attempt", width: 4.5, end: true, from: "xl", cell: (task) => task.attempt },
-  { title: "Steps", width: 4, end: true, from: "xl", cell: (task) => count(task.steps) },
+  { title: "Steps", width: 4, end: true, from: "2xl", cell: (task) => count(task.steps) },
   {
     title: "Ran for",
     width: 6.5,
@@ -67,5 +68,5 @@ export const TASK_COLUMNS: Column<Task>[] = [
     from: "lg",
     cell: ({ usage }) => <span className={usage.cost_usd ? "" : "text-muted"}>{money(usage.cost_usd)}</span>,
   },
-  { title: "Created", width: 6.5, end: true, from: "sm", cell: (task) => <Time at={task.created_at} /> },
+  { title: "Created", width: 6, end: true, from: "sm", cell: (task) => <Time at={task.created_at} /> },
 ];

@@ -78,7 +78,7 @@ function TaskList({ params, newButton }: { params: Params; newButton: ReactNode 
         {next && <Button onClick={() => setParams({ cursor: next }, { replace: false })}>Next page</Button>}
       </Row>
       {selection && !page.error && (
-        <Row className="panel sticky bottom-4 mx-auto justify-center px-4 py-2 shadow-lg">
+        <Row className="panel sticky bottom-4 mx-auto justify-center border-accent/50 px-4 py-2 shadow-lg">
           <span className="font-medium">{selection.everyMatch ? "Every match" : ids.length} selected</span>
           {!selection.everyMatch && (next || params.cursor) && (
             <Button
