@@ -136,7 +136,7 @@ test("users, keys, settings and secrets", async () => {
     ["tasks.retentionDays", "30", 30],
     ["language", "1", "1"],
     ["builtinTools.webFetch.enabled", "Off", false],
-    ["chat.tools", "sleep, read_file", ["sleep", "read_file"]],
+    ["chat.tools", "list_files, read_file", ["list_files", "read_file"]],
   ]) {
     expect(await json("settings", "set", key, text)).toEqual({ key, value });
   }
