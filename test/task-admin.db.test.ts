@@ -102,6 +102,8 @@ test("bulk actions work through every match once, and stats and exports agree", 
         .map((line) => JSON.parse(line).id),
     ).size,
   ).toBe(620);
+  await expect(bulk("cancel", { q: "" })).rejects.toMatchObject({ status: 400 });
+  expect(await bulk("cancel", { q: "?" })).toBe(0);
   expect(await bulk("cancel", one)).toBe(620);
   const rivals = await Promise.all([bulk("retry", one), bulk("retry", one)]);
   expect(rivals[0] + rivals[1]).toBe(620);

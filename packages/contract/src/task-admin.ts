@@ -31,8 +31,8 @@ export function nestMetadata(filter: unknown): unknown {
 
 export const bulkInput = z.strictObject({
   action: z.enum(["cancel", "retry", "delete"]),
-  // A null in here is refused: to leave that condition out would act on more tasks.
-  filter: z.preprocess(nestMetadata, taskFilter),
+  // A null or a blank search is refused: to leave that condition out would act on more tasks.
+  filter: z.preprocess(nestMetadata, taskFilter.extend({ q: nonBlank.max(500).optional() })),
   dry_run: z.boolean().optional(),
   user_id: z.string().optional().describe("For an admin: another user, or all"),
 });
