@@ -20,6 +20,8 @@ test("a process that is left with the old key stores no secret, honours revocati
     503,
     expect.stringContaining("TASKHERD_ENCRYPTION_KEY"),
   ]);
+  // Its transaction was rolled back, and holds up nobody.
+  await stack.sql("select from config for update nowait");
   const { id } = await ada.client.tasks.create({ prompt: "hello" });
   await admin.keys.revoke(ada.id, ada.keyId);
   await until(async () => (await stack.request("GET", "/v1/me", undefined, ada.headers)).status === 401);

@@ -53,8 +53,7 @@ export class Database {
         throw new Error("a statement failed and its error was swallowed, so nothing was stored");
       return result;
     } catch (error) {
-      if (!(error instanceof DatabaseUnavailable) || this.backend.kind === "embedded")
-        await query({ text: "rollback" });
+      await query({ text: "rollback" });
       throw error;
     }
   }
@@ -63,17 +62,20 @@ export class Database {
     const client = await this.backend.pool.connect().catch((error) => {
       throw unavailable(error);
     });
-    let broken = false;
+    // A broken connection gets no further statement: closing it rolls back.
+    let broken: DatabaseUnavailable | undefined;
     const query: Query = (config) =>
-      client.query(config).catch((error) => {
-        if (!meansUnavailable(error)) throw error;
-        broken = this.backend.kind === "postgres";
-        throw unavailable(error);
-      });
+      broken
+        ? Promise.reject(broken)
+        : client.query(config).catch((error) => {
+            if (!meansUnavailable(error)) throw error;
+            if (this.backend.kind === "postgres") broken = unavailable(error);
+            throw broken ?? unavailable(error);
+          });
     try {
       return await work(query);
     } finally {
-      client.release(broken);
+      client.release(broken !== undefined);
     }
   }
 
