@@ -17,10 +17,10 @@ import { userCommands } from "./commands/users.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { EXIT, exit, report } from "./exit.ts";
 import { globals } from "./globals.ts";
-import { limitYoungHeap } from "./serve/heap.ts";
+import { tuneV8 } from "./serve/v8.ts";
 
 // Before .env is read, whose secrets must not become part of a new process's visible environment.
-if (Object.hasOwn(SERVICES, process.argv[2] ?? "")) limitYoungHeap();
+if (Object.hasOwn(SERVICES, process.argv[2] ?? "")) tuneV8();
 
 const program = new Command("taskherd")
   .description(description)

@@ -119,8 +119,7 @@ export class Intake {
           this.#mustReconcile = false;
           await this.reconcile();
         } else if (lane) await this.#claimFrom(lane);
-        // Past this turn of the event loop, so that the slots which it frees are filled by one statement.
-        else await new Promise<void>((resolve) => (this.#wake = resolve)).then(() => new Promise(setImmediate));
+        else await new Promise<void>((resolve) => (this.#wake = resolve));
       } catch (err) {
         if (!(err instanceof DatabaseUnavailable)) this.#place.core.log.error({ err }, "Tasks could not be claimed");
         this.#mustReconcile = true;
@@ -155,7 +154,8 @@ export class Intake {
       })
       .finally(() => {
         this.claims.delete(claim);
-        this.#wake?.();
+        // Past this turn of the event loop, so that the slots which it frees are filled by one statement.
+        setImmediate(() => this.#wake?.());
       });
   }
 }

@@ -1,4 +1,4 @@
-import type { JobsOptions, Queue, Worker } from "bullmq";
+import type { Job, JobsOptions, Queue, Worker } from "bullmq";
 import type { Logger } from "pino";
 import { pause } from "../db/lasting-session.ts";
 import type { Closable, Transport } from "./transport.ts";
@@ -139,9 +139,14 @@ export class Wakeups {
       runRetryDelay: REOPEN_MS,
       drainDelay: 5,
     };
+    const answer = async (job: Job): Promise<void> => {
+      wake(job.name);
+      // So that the look at Postgres is under way before BullMQ tidies the job away.
+      await new Promise(setImmediate);
+    };
     const open = (): void => {
       if (this.#closed) return;
-      const worker = this.transport.worker(name, async (job) => wake(job.name), options);
+      const worker = this.transport.worker(name, answer, options);
       current = worker.instance;
       this.#workers.add(worker);
       if (muted) void current.pause(true);
