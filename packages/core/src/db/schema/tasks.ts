@@ -96,6 +96,13 @@ create table journal (
   primary key (task_id, seq)
 );
 
+-- Several times quicker than the default, but a server can be built without it.
+do $$ begin
+  alter table task_specs alter spec set compression lz4;
+  alter table journal alter data set compression lz4;
+exception when feature_not_supported then null;
+end $$;
+
 create table permits (
   user_id uuid not null,
   key text not null,
