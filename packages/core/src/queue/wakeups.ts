@@ -12,6 +12,8 @@ const CLOCK = "clock";
 /** Only rows due this soon become delayed jobs. Chores look further ahead more often than this. */
 export const ALARM_HORIZON_MS = 5000;
 const RING_GAP_MS = 5;
+/** Ending a job takes BullMQ two more commands, which should not hold up the claim that the job set off. */
+const TIDY_AFTER_MS = 3;
 const REOPEN_MS = 1000;
 const CLOSE_MS = 500;
 
@@ -141,8 +143,7 @@ export class Wakeups {
     };
     const answer = async (job: Job): Promise<void> => {
       wake(job.name);
-      // So that the look at Postgres is under way before BullMQ tidies the job away.
-      await new Promise(setImmediate);
+      await pause(TIDY_AFTER_MS);
     };
     const open = (): void => {
       if (this.#closed) return;
