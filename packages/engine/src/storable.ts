@@ -7,5 +7,7 @@ export function toJson(value: unknown): string {
   return text.includes("\\u") ? text.replace(UNSTORABLE, (match) => (match === "\\\\" ? match : "\uFFFD")) : text;
 }
 
+export const isStorable = (text: string): boolean => text.isWellFormed() && !text.includes("\0");
+
 /** The value as it will read back from the database. */
 export const storable = <T>(value: T): T => JSON.parse(toJson(value));

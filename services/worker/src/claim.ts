@@ -10,6 +10,7 @@ import type { Entry } from "@taskherd/engine/journal";
 import type { ActionEffect, Host, ModelEffect, Outcome } from "@taskherd/engine/program";
 import { Progress } from "@taskherd/engine/progress";
 import { Runner } from "@taskherd/engine/runner";
+import { storable } from "@taskherd/engine/storable";
 import type { Registry } from "@taskherd/tools/registry/registry";
 import type { Toolset } from "@taskherd/tools/registry/toolset";
 import { actionStep } from "./action-step.ts";
@@ -116,7 +117,10 @@ export class Claim implements Host {
   /** Shows an event that is not stored to whoever watches the task, and says which entry it follows. */
   showLive(type: string, data: JsonObject): void {
     if (this.core.hints.isHeard(this.task.id))
-      this.core.hints.send(this.task.id, { ...seal({ type, data }, this.run.secrets), after: this.journal.seq });
+      this.core.hints.send(this.task.id, {
+        ...seal({ type, data: storable(data) }, this.run.secrets),
+        after: this.journal.seq,
+      });
   }
 
   async perform(effect: ModelEffect | ActionEffect, earlier: readonly Entry[]): Promise<Entry | undefined> {

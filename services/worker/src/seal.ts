@@ -1,4 +1,4 @@
-import { toJson } from "@taskherd/engine/storable";
+import { isStorable, storable } from "@taskherd/engine/storable";
 
 /** Shorter values would mask ordinary words and numbers. */
 const MIN_SECRET_LENGTH = 4;
@@ -6,7 +6,7 @@ const MIN_SECRET_LENGTH = 4;
 const STRUCTURAL = new Set(["key", "name", "model", "code"]);
 
 interface Masker {
-  inJson: string[];
+  finds(text: string): boolean;
   mask(text: string): string;
 }
 
@@ -24,7 +24,7 @@ function maskerOf(secrets: Readonly<Record<string, string>>): Masker {
     )
     .sort((a, b) => b.text.length - a.text.length);
   const masker: Masker = {
-    inJson: spellings.map(({ text }) => escaped(text)),
+    finds: (whole) => spellings.some(({ text }) => whole.includes(text)),
     mask: (whole) => spellings.reduce((masked, { name, text }) => masked.replaceAll(text, `[secret ${name}]`), whole),
   };
   maskers.set(secrets, masker);
@@ -34,11 +34,17 @@ function maskerOf(secrets: Readonly<Record<string, string>>): Masker {
 export const maskSecrets = (text: string, secrets: Readonly<Record<string, string>>): string =>
   maskerOf(secrets).mask(text);
 
-/** The entry as it will read back: secrets masked, and with no character that Postgres refuses. */
+function hasText(value: unknown, matches: (text: string) => boolean): boolean {
+  if (typeof value === "string") return matches(value);
+  if (typeof value !== "object" || value === null) return false;
+  for (const key in value) if (matches(key) || hasText(value[key as keyof object], matches)) return true;
+  return false;
+}
+
+/** An entry of plain JSON data as it will read back: secrets masked, and with no character that Postgres refuses. */
 export function seal<T extends { data: object }>(entry: T, secrets: Readonly<Record<string, string>>): T {
-  const json = toJson(entry.data);
-  const { inJson, mask } = maskerOf(secrets);
-  if (!json.includes("\uFFFD") && !inJson.some((text) => json.includes(text))) return entry;
+  const { finds, mask } = maskerOf(secrets);
+  if (!hasText(entry.data, (text) => !isStorable(text) || finds(text))) return entry;
   const masked = (value: unknown): unknown => {
     if (typeof value === "string") return mask(value);
     if (typeof value !== "object" || value === null) return value;
@@ -46,7 +52,7 @@ export function seal<T extends { data: object }>(entry: T, secrets: Readonly<Rec
       ? value.map(masked)
       : Object.fromEntries(Object.entries(value).map(([key, each]) => [mask(key), masked(each)]));
   };
-  const fields = Object.entries(JSON.parse(json)).map(([field, value]) => [
+  const fields = Object.entries(storable(entry.data)).map(([field, value]) => [
     field,
     STRUCTURAL.has(field) ? value : masked(value),
   ]);

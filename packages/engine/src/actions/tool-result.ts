@@ -9,6 +9,7 @@ import { isFailure } from "./results.ts";
 export function resultOf(action: Action, returned: unknown, withValue: boolean): ToolResult {
   const failed = isFailure(returned);
   const checked = action.returns && !failed ? conforming(action.returns, returned) : returned;
+  if (typeof checked === "string" && !action.format && !withValue) return { text: checked };
   const json = JSON.stringify(checked) as string | undefined;
   const result: ToolResult = { text: typeof checked === "string" ? checked : (json ?? "Done.") };
   if (failed) result.is_error = true;
