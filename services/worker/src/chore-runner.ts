@@ -2,6 +2,9 @@ import type { Chore } from "@taskherd/core/chore";
 import type { Core } from "@taskherd/core/core";
 import { DatabaseUnavailable } from "@taskherd/core/db/errors";
 
+/** A little less, by chance. Chores that kept in step would each need a connection of their own. */
+const unevenly = (ms: number): number => ms * (1 - 0.1 * Math.random());
+
 /** Runs each chore when its alarm rings, and at its own pace anyway, since an alarm can be lost. */
 export class ChoreRunner {
   readonly #core: Core;
@@ -43,7 +46,7 @@ export class ChoreRunner {
       });
       if (this.#rung.has(name) || (typeof nextMs === "number" && nextMs <= 0)) continue;
       // Every worker that knows of the next due time waits for it by itself. Alarms bring news of earlier ones.
-      const sleepMs = Math.min(everyMs, typeof nextMs === "number" ? Math.ceil(nextMs) : everyMs);
+      const sleepMs = Math.ceil(Math.min(unevenly(everyMs), typeof nextMs === "number" ? nextMs : everyMs));
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, sleepMs);
         this.#sleepers.set(name, () => resolve(clearTimeout(timer)));

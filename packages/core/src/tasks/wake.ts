@@ -12,13 +12,13 @@ export const wakeDueTasks: Chore = {
   name: WAKE_CHORE,
   everyMs: 2000,
   async run(core) {
-    const timed = core.db.selectFrom("tasks").where("wake_at", "is not", null).orderBy("wake_at");
-    const next = await timed.select(msUntil(sql`wake_at`).as("ms")).limit(1).executeTakeFirst();
+    const timed = core.planned.selectFrom("tasks").where("wake_at", "is not", null).orderBy("wake_at");
+    const next = await timed.select(msUntil(sql`wake_at`).as("ms")).limit(sql.lit(1)).executeTakeFirst();
     if (!next || (next.ms ?? 0) > 0) return next?.ms;
     const due = await timed
       .select(["id", "user_id"])
       .where("wake_at", "<=", sql<string>`taskherd_now()`)
-      .limit(PAGE)
+      .limit(sql.lit(PAGE))
       .execute();
     await transact(core, async (tx) => {
       const tasks = (await lockTasks(tx, due)).filter(({ row, now }) => row.wake_at && row.wake_at <= now);
