@@ -56,3 +56,17 @@ test.each([
   await providers.delete("nobody");
   expect(await statusOf({ model: "nobody:x" })).toBe(400);
 });
+
+test("running processes go on when a newer version adds a column", async () => {
+  const stack = await startStack({ script: [call("ask_user", { question: "Go on?" }), "done"] });
+  await Promise.all([stack.launch("worker"), stack.launch("api")]);
+  const { id } = await stack.client.tasks.run({ prompt: "go" });
+  await stack.sql("alter table tasks add column newer int");
+  expect((await stack.request("GET", `/v1/tasks/${id}`)).body.status).toBe("paused");
+  await stack.client.tasks.resume(id, { message: "yes" });
+  await stack.sql("alter table tasks add column newest int");
+  await stack.client.tasks.wait(id);
+  const second = await stack.client.tasks.run({ prompt: "again" });
+  expect((await stack.request("POST", `/v1/tasks/${second.id}/cancel`)).body.status).toBe("cancelled");
+  expect((await stack.events(id)).map(({ type }) => type)).not.toContain("task.recovered");
+});

@@ -3,7 +3,7 @@ import { messageOf } from "@taskherd/engine/errors";
 import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
 import type pg from "pg";
 import { type Backend, ROW_TYPES } from "./backend.ts";
-import { DatabaseUnavailable, isDeadlock, meansUnavailable } from "./errors.ts";
+import { DatabaseUnavailable, isDeadlock, isOutdated, meansUnavailable } from "./errors.ts";
 import type { Statement } from "./sql.ts";
 import type { Tables } from "./tables.ts";
 
@@ -33,7 +33,7 @@ export class Database {
     this.queries = this.#queriesOn((config) => this.#borrow((query) => query(config)));
   }
 
-  /** `work` runs again from the start after a deadlock, so it must have no effect outside the database. */
+  /** `work` runs again from the start after a deadlock or a migration, so it must have no effect outside the database. */
   async transaction<T>(work: (queries: Queries) => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
@@ -68,15 +68,19 @@ export class Database {
       broken
         ? Promise.reject(broken)
         : client.query(config).catch((error) => {
-            if (!meansUnavailable(error)) throw error;
+            if (!meansUnavailable(error) && !isOutdated(error)) throw error;
             if (this.backend.kind === "postgres") broken = unavailable(error);
             throw broken ?? unavailable(error);
           });
     try {
       return await work(query);
+    } catch (error) {
+      if (!isOutdated(broken?.cause)) throw error;
     } finally {
       client.release(broken !== undefined);
     }
+    // A newer version has migrated the database. Nothing was stored, and a new connection prepares afresh.
+    return this.#borrow(work);
   }
 
   #queriesOn(query: Query): Queries {

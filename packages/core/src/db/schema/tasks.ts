@@ -29,7 +29,7 @@ create table tasks (
   status text not null,
   epoch int not null default 0,
   seq int not null default 0,
-  -- Its place in the queue, within its priority. Tasks that have started come first, with -1.
+  -- Its place in the queue, within its priority. Tasks that have started come first, below zero.
   turn bigint not null,
   worker_id uuid,
   claimed_at timestamptz,
