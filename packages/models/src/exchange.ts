@@ -94,7 +94,8 @@ class Exchange implements Dispatcher.DispatchHandler {
       this.bytesSinceProgress = 0;
     }
     if (draft.failure) this.settle(draft.failure);
-    else if (draft.closed) this.wakeIn(LINGER_MS);
+    // The response mostly ends within this same read, and then needs no timer.
+    else if (draft.closed) queueMicrotask(() => this.settled || this.wakeIn(LINGER_MS));
     else if (draft.whole && !wasWhole) this.wakeIn(Math.min(USAGE_MS, this.endpoint.idleMs));
   }
 

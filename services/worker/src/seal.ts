@@ -6,7 +6,8 @@ const MIN_SECRET_LENGTH = 4;
 const STRUCTURAL = new Set(["key", "name", "model", "code"]);
 
 interface Masker {
-  finds(text: string): boolean;
+  /** Whether the text holds a secret, or a character that cannot be stored. */
+  changes(text: string): boolean;
   mask(text: string): string;
 }
 
@@ -24,7 +25,7 @@ function maskerOf(secrets: Readonly<Record<string, string>>): Masker {
     )
     .sort((a, b) => b.text.length - a.text.length);
   const masker: Masker = {
-    finds: (whole) => spellings.some(({ text }) => whole.includes(text)),
+    changes: (whole) => !isStorable(whole) || spellings.some(({ text }) => whole.includes(text)),
     mask: (whole) => spellings.reduce((masked, { name, text }) => masked.replaceAll(text, `[secret ${name}]`), whole),
   };
   maskers.set(secrets, masker);
@@ -37,14 +38,15 @@ export const maskSecrets = (text: string, secrets: Readonly<Record<string, strin
 function hasText(value: unknown, matches: (text: string) => boolean): boolean {
   if (typeof value === "string") return matches(value);
   if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some((item) => hasText(item, matches));
   for (const key in value) if (matches(key) || hasText(value[key as keyof object], matches)) return true;
   return false;
 }
 
 /** An entry of plain JSON data as it will read back: secrets masked, and with no character that Postgres refuses. */
 export function seal<T extends { data: object }>(entry: T, secrets: Readonly<Record<string, string>>): T {
-  const { finds, mask } = maskerOf(secrets);
-  if (!hasText(entry.data, (text) => !isStorable(text) || finds(text))) return entry;
+  const { changes, mask } = maskerOf(secrets);
+  if (!hasText(entry.data, changes)) return entry;
   const masked = (value: unknown): unknown => {
     if (typeof value === "string") return mask(value);
     if (typeof value !== "object" || value === null) return value;

@@ -31,8 +31,10 @@ export const escapeText = (text: string): string =>
 export const escapeAttribute = (text: string): string => escapeText(text).replaceAll('"', "&quot;");
 
 /** Wraps untrusted text in a tag that it cannot close. */
-export const tagged = (tag: string, text: string): string =>
-  `<${tag}>\n${text.replace(new RegExp(`<(?=[\\s/]*${tag})`, "gi"), "&lt;")}\n</${tag}>`;
+export function tagged(tag: string, text: string): string {
+  const inert = text.includes("<") ? text.replace(new RegExp(`<(?=[\\s/]*${tag})`, "gi"), "&lt;") : text;
+  return `<${tag}>\n${inert}\n</${tag}>`;
+}
 
 export const withTime = (text: string, time: string | undefined): string =>
   time ? `${text}\n\n<current_time>${time}</current_time>` : text;

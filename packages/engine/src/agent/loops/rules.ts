@@ -1,4 +1,4 @@
-import { isStale, type Step } from "./step.ts";
+import { isSameCall, isStale, type Step } from "./step.ts";
 
 export const THRESHOLDS = {
   /** Equal calls, or equal errors, in a row that bring a warning. */
@@ -28,7 +28,7 @@ export interface Finding {
 export function findLoop(steps: readonly Step[], maxFailures: number, limits: Thresholds): Finding | undefined {
   const last = steps.at(-1);
   if (!last) return undefined;
-  const same = streak(steps, (step) => step.outputHash === last.outputHash && step.callHash === last.callHash);
+  const same = streak(steps, (step) => step.outputHash === last.outputHash && isSameCall(step, last));
   const repeated = repeatedCall(last, same, last.failed ? maxFailures : limits.streak, limits);
   // An operator who allows more equal failures than the other rules would means it.
   if (last.failed && maxFailures > limits.streak && same > 1) return repeated;

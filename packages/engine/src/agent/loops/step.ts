@@ -23,9 +23,10 @@ export interface Step {
   readonly call: ToolCall;
   readonly text: string;
   readonly failed: boolean;
-  readonly callHash: number;
+  /** Worked out when first needed, since most results are new. */
+  callHash?: number;
   readonly outputHash: number;
-  readonly news: News;
+  news: News;
 }
 
 type News =
@@ -52,9 +53,9 @@ export function stepOf(call: ToolCall, { text, is_error }: ToolResult, earlier: 
   const failed = is_error === true;
   const output = text.replace(VOLATILE, "#").trim();
   const outputHash = crc32(output);
-  const callHash = crc32(canonical(call));
-  const alike = earlier.filter((step) => step.outputHash === outputHash);
-  const times = alike.filter((step) => step.callHash === callHash).length;
+  const step: Step = { call, text, failed, callHash: undefined, outputHash, news: "old_output" };
+  const alike = earlier.filter((each) => each.outputHash === outputHash);
+  const times = alike.filter((each) => isSameCall(each, step)).length;
   const last = earlier.at(-1);
 
   let news: News = "old_output";
@@ -63,8 +64,12 @@ export function stepOf(call: ToolCall, { text, is_error }: ToolResult, earlier: 
   else if (failed) news = "old_error";
   else if (last?.outputHash === outputHash && onlyAdds(canonical(last.call), canonical(call))) news = "repeat";
   else if (output.length <= ACKNOWLEDGEMENT_LENGTH) news = "change";
-  return { call, text, failed, callHash, outputHash, news };
+  step.news = news;
+  return step;
 }
+
+const callHashOf = (step: Step): number => (step.callHash ??= crc32(canonical(step.call)));
+export const isSameCall = (a: Step, b: Step): boolean => a === b || callHashOf(a) === callHashOf(b);
 
 /** Ignores key order and spacing. Ids count here: the same call on another id is other work. */
 const canonical = ({ name, arguments: args }: ToolCall): string => name + stringify(args).replace(/ |\\[nrt]/g, "");
