@@ -107,3 +107,12 @@ test("a wrong encryption key refuses to start, and the previous one rotates ever
     "authenticate",
   );
 });
+
+test("a lookup does not take another's miss, which may be older than the row", async () => {
+  const { core } = await startApp();
+  const miss = latch();
+  const early = core.config.cached(core, "row", () => miss.opened);
+  const late = core.config.cached(core, "row", async () => "found");
+  miss.open(undefined);
+  expect(await Promise.all([early, late])).toEqual([undefined, "found"]);
+});

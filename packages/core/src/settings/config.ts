@@ -72,9 +72,12 @@ export class Config {
     // What a transaction sees may never be committed, and it must not wait for another connection.
     if (isTx(core)) return load();
     const loads = this.#loads;
-    const loading = loads.get(key) ?? load().finally(() => loads.delete(key));
+    const joined = loads.get(key);
+    const loading = joined ?? load().finally(() => loads.delete(key));
     loads.set(key, loading);
     const value = (await loading) as T;
+    // Another's load began earlier, and can have missed a row that was made since.
+    if (joined && value === undefined) return load();
     if (cache.size >= MAX_CACHED) cache.clear();
     if (value !== undefined) cache.set(key, value);
     return value;
