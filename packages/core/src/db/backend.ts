@@ -13,6 +13,8 @@ export interface Backend {
   /** Where the data is, without any password. */
   location: string;
   pool: pg.Pool;
+  /** One connection, for the statement that stores a worker's steps. Where there is no other, it is `pool`. */
+  stepPool: pg.Pool;
   /** False behind a transaction pooler, which does not keep prepared statements. */
   prepares: boolean;
   openSession(): Promise<Session>;

@@ -27,17 +27,20 @@ export class Database {
   readonly backend: Backend;
   /** Each statement is its own transaction. */
   readonly queries: Queries;
+  /** The same on a connection that nothing else uses, so that a worker's steps never wait for one. */
+  readonly forSteps: Queries;
 
   constructor(backend: Backend) {
     this.backend = backend;
-    this.queries = this.#queriesOn((config) => this.#borrow((query) => query(config)));
+    this.queries = this.#queriesOn((config) => this.#borrow(backend.pool, (query) => query(config)));
+    this.forSteps = this.#queriesOn((config) => this.#borrow(backend.stepPool, (query) => query(config)));
   }
 
   /** `work` runs again from the start after a deadlock or a migration, so it must have no effect outside the database. */
   async transaction<T>(work: (queries: Queries) => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#borrow((query) => this.#transact(query, work));
+        return await this.#borrow(this.backend.pool, (query) => this.#transact(query, work));
       } catch (error) {
         if (!isDeadlock(error) || tries === DEADLOCK_TRIES) throw error;
       }
@@ -58,8 +61,8 @@ export class Database {
     }
   }
 
-  async #borrow<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    const client = await this.backend.pool.connect().catch((error) => {
+  async #borrow<T>(pool: pg.Pool, work: (query: Query) => Promise<T>): Promise<T> {
+    const client = await pool.connect().catch((error) => {
       throw unavailable(error);
     });
     // A broken connection gets no further statement: closing it rolls back.
@@ -80,7 +83,7 @@ export class Database {
       client.release(broken !== undefined);
     }
     // A newer version has migrated the database. Nothing was stored, and a new connection prepares afresh.
-    return this.#borrow(work);
+    return this.#borrow(pool, work);
   }
 
   #queriesOn(query: Query): Queries {

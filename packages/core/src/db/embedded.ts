@@ -45,6 +45,7 @@ export async function openEmbedded(dataDir: string): Promise<Backend> {
     kind: "embedded",
     location,
     pool,
+    stepPool: pool,
     prepares: true,
     openSession: async () => sharedSession(ROW_TYPES),
     openQueuePool: () => Object.assign(sharedSession(), { connect: async () => sharedSession() }) as unknown as pg.Pool,

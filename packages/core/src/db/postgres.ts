@@ -27,15 +27,22 @@ export async function openPostgres({
 }: PostgresOptions): Promise<Backend> {
   const shared = { application_name: applicationName, connectionTimeoutMillis: CONNECT_MS, keepAlive: true };
   const prepares = directUrl === url;
-  const tuning = Object.entries(PLANNER_SETTINGS).map(([name, value]) => `set ${name} = ${value};`);
-  const pool = survivingPool({
-    ...shared,
-    connectionString: url,
-    max: poolSize,
-    idleTimeoutMillis: 60_000,
-    query_timeout: POOL_QUERY_MS,
-    onConnect: prepares ? (client) => client.query(tuning.join("")) : undefined,
-  });
+  function tunedPool(size: pg.PoolConfig, settings: Record<string, string>): pg.Pool {
+    const tuning = Object.entries(settings).map(([name, value]) => `set ${name} = ${value};`);
+    return survivingPool({
+      ...shared,
+      ...size,
+      connectionString: url,
+      query_timeout: POOL_QUERY_MS,
+      onConnect: prepares ? (client) => client.query(tuning.join("")) : undefined,
+    });
+  }
+  const pool = tunedPool({ max: poolSize, idleTimeoutMillis: 60_000 }, PLANNER_SETTINGS);
+  // Left to choose, Postgres plans a statement six times on each connection before it keeps a plan.
+  const stepPool = tunedPool(
+    { max: 1, idleTimeoutMillis: 0 },
+    { ...PLANNER_SETTINGS, plan_cache_mode: "force_generic_plan" },
+  );
 
   async function connectDirect(options?: pg.ClientConfig): Promise<pg.Client> {
     const client = new pg.Client({ ...shared, connectionString: directUrl, types: ROW_TYPES, ...options });
@@ -48,6 +55,7 @@ export async function openPostgres({
     kind: "postgres",
     location: locationOf(url),
     pool,
+    stepPool,
     prepares,
     openSession: () => connectDirect({ query_timeout: SESSION_QUERY_MS }),
     openQueuePool: () =>
@@ -62,7 +70,7 @@ export async function openPostgres({
       const client = await connectDirect();
       return work(client).finally(() => client.end());
     },
-    close: () => pool.end(),
+    close: async () => void (await Promise.all([pool.end(), stepPool.end()])),
   };
   try {
     await backend.withDirectClient((direct) => checkServer(pool, direct));

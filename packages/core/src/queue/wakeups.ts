@@ -1,7 +1,7 @@
-import type { Job, JobsOptions, Queue, Worker } from "bullmq";
+import type { JobsOptions, Queue, Worker } from "bullmq";
 import type { Logger } from "pino";
 import { pause } from "../db/lasting-session.ts";
-import type { Closable, Transport } from "./transport.ts";
+import type { Closable, ListenOptions, Transport } from "./transport.ts";
 
 export interface Listener {
   /** Leaves the wake-ups to other workers, or takes them again. */
@@ -12,8 +12,6 @@ const CLOCK = "clock";
 /** Only rows due this soon become delayed jobs. Chores look further ahead more often than this. */
 export const ALARM_HORIZON_MS = 5000;
 const RING_GAP_MS = 5;
-/** Ending a job takes BullMQ two more commands, which should not hold up the claim that the job set off. */
-const TIDY_AFTER_MS = 3;
 const REOPEN_MS = 1000;
 const CLOSE_MS = 500;
 
@@ -57,7 +55,7 @@ export class Wakeups {
   }
 
   onRing(queue: string, wake: () => void): Listener {
-    const bell = this.#listen(bellOf(queue), wake);
+    const bell = this.#listen((options) => this.transport.bell(bellOf(queue), wake, options));
     this.#local.set(queue, wake);
     return {
       mute: (muted) => {
@@ -85,7 +83,7 @@ export class Wakeups {
   }
 
   onAlarm(wake: (chore: string) => void): Listener {
-    const clock = this.#listen(CLOCK, wake);
+    const clock = this.#listen((options) => this.transport.worker(CLOCK, wake, options));
     this.#localAlarm = wake;
     return {
       mute: (muted) => {
@@ -132,7 +130,7 @@ export class Wakeups {
     return queue;
   }
 
-  #listen(name: string, wake: (job: string) => void): Listener {
+  #listen(connect: (options: ListenOptions) => Closable<Worker>): Listener {
     let muted = false;
     let current: Worker | undefined;
     const options = {
@@ -141,13 +139,9 @@ export class Wakeups {
       runRetryDelay: REOPEN_MS,
       drainDelay: 5,
     };
-    const answer = async (job: Job): Promise<void> => {
-      wake(job.name);
-      await pause(TIDY_AFTER_MS);
-    };
     const open = (): void => {
       if (this.#closed) return;
-      const worker = this.transport.worker(name, answer, options);
+      const worker = connect(options);
       current = worker.instance;
       this.#workers.add(worker);
       if (muted) void current.pause(true);

@@ -114,9 +114,10 @@ export async function appendEntries(
   const inTx = isTx(core);
   const values = [toJson(rows), inTx, `{${owners}}`, `{${types}}`, texts.join(SEPARATOR)];
   const ends = appends.some(({ ending }) => ending);
+  const { run } = inTx ? core : core.database.forSteps;
   const [done] = await (ends || calls.length > 0
-    ? core.run(ends ? APPEND_ENDINGS : APPEND_REPLIES, [...values, toJson(calls), inTx ? SHARED_LEDGER : workerId])
-    : core.run(APPEND_RESULTS, values));
+    ? run(ends ? APPEND_ENDINGS : APPEND_REPLIES, [...values, toJson(calls), inTx ? SHARED_LEDGER : workerId])
+    : run(APPEND_RESULTS, values));
   return { landed: new Set(done?.ids), configVersion: done?.version ?? 0 };
 }
 

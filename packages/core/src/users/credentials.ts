@@ -1,8 +1,8 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import type { Core } from "../core.ts";
 
 /** Keys, tokens and codes are stored only as this. They are random, so the hash need not be slow. */
-export const hashOf = (credential: string): string => createHash("sha256").update(credential).digest("base64");
+export const hashOf = (credential: string): string => hash("sha256", credential, "base64");
 
 export const randomText = (): string => randomBytes(32).toString("hex");
 
