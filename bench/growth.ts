@@ -10,6 +10,8 @@ const stack = await openStack({ setup: "postgres" });
 try {
   await stack.spawn("api");
   const { parentId, cronjobId, timeOf } = await seedTasks(stack, each);
+  // A worker adds up the tallies. This one takes no task.
+  await stack.spawn("worker", { env: { TASKHERD_QUEUES: "none" } });
   const filters = [
     "",
     ...["queued", "completed", "failed", "paused", "completed,failed"].map((status) => `status=${status}`),
@@ -47,6 +49,9 @@ try {
     const label = filter.replace(/=[\w:.-]{24,}/, "=…") || "no filter";
     console.log(`${label} (${stats.body.total} matches): list p95 ${list.p95} ms, stats p95 ${stats.p95} ms`);
   }
+  const charts = ["hour", "day"].map((by) => `/v1/tasks/stats?by=${by}&created_after=${timeOf(0)}`);
+  for (const path of ["/v1/queues", "/metrics", ...charts])
+    console.log(`${path.split("&")[0]}: p95 ${(await measure(path)).p95} ms`);
 } finally {
   await stack.stop();
 }

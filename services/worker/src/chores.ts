@@ -15,7 +15,7 @@ import { fireReminders } from "@taskherd/core/schedules/reminders";
 import { indexForSearch } from "@taskherd/core/search/indexer";
 import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
-import { tidyTaskSearch } from "@taskherd/core/tasks/stats";
+import { tidyTaskSearch } from "@taskherd/core/tasks/tidy-search";
 import { wakeDueTasks } from "@taskherd/core/tasks/wake";
 import { dropExpiredTokens } from "@taskherd/core/users/read-tokens";
 import { telegramChannel } from "./telegram/channel.ts";

@@ -15,6 +15,7 @@ import { SEARCH } from "./schema/search.ts";
 import { SKILLS } from "./schema/skills.ts";
 import { SPENDING } from "./schema/spending.ts";
 import { TASK_SEARCH } from "./schema/task-search.ts";
+import { TASK_TALLIES } from "./schema/task-tallies.ts";
 import { TASKS } from "./schema/tasks.ts";
 import { TELEGRAM } from "./schema/telegram.ts";
 import { USERS } from "./schema/users.ts";
@@ -26,6 +27,7 @@ const MIGRATIONS: Record<string, string[]> = {
     USERS,
     TASKS,
     TASK_SEARCH,
+    TASK_TALLIES,
     FLEET,
     PROVIDERS,
     SPENDING,

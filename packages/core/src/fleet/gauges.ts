@@ -1,6 +1,7 @@
 import { taskStatus } from "@taskherd/contract/tasks";
 import { Gauge } from "prom-client";
 import type { Core } from "../core.ts";
+import { COUNTS_BY_QUEUE } from "../tasks/tallies.ts";
 import { listQueues, listWorkers } from "./status.ts";
 
 type Sample = [labels: Record<string, string>, value: number];
@@ -56,13 +57,8 @@ export function addProcessGauges(core: Core): void {
 
 /** The state of the whole fleet, read from the database. */
 export function addFleetGauges(core: Core): void {
-  const count = core.db.fn.countAll<number>().as("count");
   addGauge(core, "taskherd_tasks", "Stored tasks.", ["queue", "status"], async () => {
-    const rows = await core.db
-      .selectFrom("tasks")
-      .select(["queue", "status", count])
-      .groupBy(["queue", "status"])
-      .execute();
+    const { rows } = await COUNTS_BY_QUEUE.execute(core.db);
     const queues = new Set(["default", ...rows.map(({ queue }) => queue)]);
     const zeros = [...queues].flatMap((queue) => taskStatus.options.map((status): Sample => [{ queue, status }, 0]));
     return [...zeros, ...rows.map(({ count, ...labels }): Sample => [labels, count])];
@@ -86,6 +82,7 @@ export function addFleetGauges(core: Core): void {
     return total;
   });
   addGauge(core, "taskherd_deliveries", "Deliveries that have not arrived.", ["channel", "status"], async () => {
+    const count = core.db.fn.countAll<number>().as("count");
     const open = core.db.selectFrom("deliveries").where("status", "in", ["pending", "failed"]);
     const rows = await open.select(["channel", "status", count]).groupBy(["channel", "status"]).execute();
     return rows.map(({ count, ...labels }) => [labels, count]);

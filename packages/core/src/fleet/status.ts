@@ -5,6 +5,7 @@ import { fromNow } from "../db/sql.ts";
 import { type ModelSetup, modelFor, referenceTo } from "../providers/choose.ts";
 import { workersSetup } from "../providers/workers.ts";
 import { DEFAULT_QUEUE } from "../tasks/draft.ts";
+import { COUNTS_BY_QUEUE } from "../tasks/tallies.ts";
 
 const SHOWN_TASKS = 20;
 const LOST_SHOWN_MS = 3_600_000;
@@ -28,15 +29,16 @@ export function listWorkers({ db }: Core): Promise<Worker[]> {
 export async function listQueues(core: Core, also: string = DEFAULT_QUEUE): Promise<Queue[]> {
   const { rows } = await sql<Queue>`
     with counts as (
-      select queue as name, count(*) as ready, 0 as running, min(updated_at) as oldest from tasks where status = 'queued' group by 1
-      union all select queue, 0, count(*), null from tasks where status = 'running' group by 1
-      union all select unnest(queues), 0, 0, null from workers where ${IS_LIVE}
-      union all select name, 0, 0, null from paused_queues
-      union all select ${also}::text, 0, 0, null
+      select queue as name, count * (status = 'queued')::int as ready, count * (status = 'running')::int as running
+      from (${COUNTS_BY_QUEUE}) each where status in ('queued', 'running')
+      union all select unnest(queues), 0, 0 from workers where ${IS_LIVE}
+      union all select name, 0, 0 from paused_queues
+      union all select ${also}::text, 0, 0
     )
     select name, exists (select from paused_queues p where p.name = counts.name) as paused,
       sum(ready) as ready, sum(running) as running,
-      greatest(0, extract(epoch from taskherd_now() - min(oldest))) as oldest_ready_seconds,
+      greatest(0, extract(epoch from taskherd_now() - (
+        select updated_at from tasks where status = 'queued' and queue = name order by 1 limit 1))) as oldest_ready_seconds,
       (select count(*) from workers where name = any(queues) and ${IS_LIVE}) as workers
     from counts group by name order by name`.execute(core.db);
   return rows;

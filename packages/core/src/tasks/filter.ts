@@ -14,7 +14,7 @@ const isAmong = (column: string, values: readonly string[]): Condition =>
 
 export const statusesOf = ({ status }: TaskFilter): string[] => [...new Set(status ?? taskStatus.options)];
 
-/** The part of a filter that `task_tallies` can answer too, but for the status. */
+/** Who owns a task, and how it was made or ended. The tallies have these columns too. */
 export function ofSort(owner: Owner, { kind = ["agent", "workflow"], ...filter }: TaskFilter): Condition {
   const given = (["queue", "trigger", "error_code"] as const).flatMap((column) =>
     filter[column] === undefined ? [] : equals(column, filter[column]),
