@@ -28,24 +28,25 @@ const wordy = ({ turn }) => (turn < 10 ? call("echo", { text: Array.from({ lengt
 const COUNTERS =
   "select pg_current_wal_lsn() - '0/0' as wal, pg_current_xact_id()::text::bigint as commits, pg_database_size(current_database()) as size";
 
-for (const [label, modelMs, count] of [
-  ["flat out", 0, 5000],
-  ["100 tasks on a one-second model", 1000, 200],
+for (const [label, modelMs, count, searches] of [
+  ["flat out", 0, 5000, false],
+  ["flat out, for a user who searches", 0, 5000, true],
+  ["100 tasks on a one-second model", 1000, 200, false],
 ] as const) {
   const script = (seen) => (modelMs ? sleep(modelMs * (0.5 + Math.random()), wordy(seen)) : wordy(seen));
   await withStack({ script }, async (stack) => {
     await stack.spawnAll({ files: echoFile(stack) });
+    if (searches) await stack.sql("insert into searchers (user_id) select id from users");
     const read = async () => ({ ...(await stack.sql(COUNTERS))[0], cpu: cpuOf(stack).postgres });
     const before = await read();
     await submit(stack, scaled(count), TASK).then(() => drained(stack));
-    const unindexed = await read();
     while ((await stack.sql("select from unindexed_tasks limit 1")).length > 0) await sleep(200);
     const after = await read();
-    const each = (name: string, digits: number, until = after) =>
-      ((until[name] - before[name]) / (10 * scaled(count))).toFixed(digits);
+    const each = (name: string, digits: number) =>
+      ((after[name] - before[name]) / (10 * scaled(count))).toFixed(digits);
     report(
       `Postgres for each step, ${label}`,
-      `${each("cpu", 2)} ms CPU, ${each("commits", 2)} commits, ${each("wal", 0)} B of WAL, ${each("size", 0)} B stored (${each("size", 0, unindexed)} before the search index has caught up)`,
+      `${each("cpu", 2)} ms CPU, ${each("commits", 2)} commits, ${each("wal", 0)} B of WAL, ${each("size", 0)} B stored`,
     );
   });
 }

@@ -1,7 +1,8 @@
 import { sendMessage } from "@taskherd/core/chat/turns";
 import { transact } from "@taskherd/core/core";
+import { catchUpOn } from "@taskherd/core/search/catch-up";
 import { readHistory } from "@taskherd/core/search/history";
-import { catchUp } from "@taskherd/core/search/indexer";
+import { indexForSearch } from "@taskherd/core/search/indexer";
 import { expect, test } from "vitest";
 import { call, latch, startApp, until } from "#harness";
 import { member } from "#harness/users";
@@ -9,7 +10,7 @@ import { member } from "#harness/users";
 /** Left to itself, a busy worker puts off indexing tasks for half a minute. */
 const indexed = (stack, { hurry = true } = {}) =>
   until(async () => {
-    if (hurry) await catchUp(stack.core);
+    if (hurry) for (const { id } of await stack.sql("select id from users")) await catchUpOn(stack.core)(id);
     const [{ behind }] =
       await stack.sql(`select exists (select from unindexed_messages) or exists (select from unindexed_tasks)
       or exists (select from tasks where finished_at is null) as behind`);
@@ -35,6 +36,7 @@ const TEXTS = {
 test("chat messages and tasks' transcripts are found in the same ways, in any language, by their owner only", async () => {
   const stack = await startApp({ script: "ok" });
   const [ada, bob] = [await member(stack, "ada"), await member(stack, "bob")];
+  await catchUpOn(stack.core)(ada.id);
   for (const text of Object.values(TEXTS)) {
     await ada.client.chat({ message: text });
     await ada.client.tasks.create({ prompt: text });
@@ -93,7 +95,7 @@ test("read_chat_history covers tool calls while a task runs, filters in the set 
   const task = await stack.client.tasks.create({ prompt: "humming please" });
   const search = searcher(stack, task.user_id);
   await until(async () => {
-    await catchUp(stack.core);
+    await catchUpOn(stack.core)(task.user_id);
     return (await search("hummingbird")).length > 0;
   });
   held.open();
@@ -115,6 +117,31 @@ test("read_chat_history covers tool calls while a task runs, filters in the set 
 
   await stack.client.tasks.delete(task.id);
   expect(await stack.sql("select at from search_index where ref = $1", [task.id])).toEqual([]);
+});
+
+test("only a user who searches has tasks indexed, and the first search finds all the earlier ones", async () => {
+  const stack = await startApp({
+    script: ({ prompt, turn, results }) => {
+      if (!prompt.startsWith("Find")) return "ok";
+      return turn ? results[0] : call("read_chat_history", { query: "parcel", role: "user", limit: 500, offset: 299 });
+    },
+  });
+  const [ada, bob] = [await member(stack, "ada"), await member(stack, "bob")];
+  await ada.client.tasks.createMany(Array(300).fill({ prompt: "parcel" }));
+  await ada.client.tasks.create({ prompt: "parcel that never starts", queue: "idle" });
+  await bob.client.tasks.run({ prompt: "parcel" });
+  await until(async () => (await ada.client.tasks.stats()).counts.completed === 300);
+  await until(async () => {
+    await indexForSearch.run(stack.core);
+    return (await stack.sql("select from unindexed_tasks")).length === 0;
+  });
+  expect(await stack.sql("select from search_index")).toEqual([]);
+
+  // One that gives up says so, and the next goes on from there.
+  expect(await catchUpOn(stack.core)(ada.id, AbortSignal.abort())).toBe(false);
+  for (const { result } of await Promise.all([1, 2, 3].map(() => ada.client.tasks.run({ prompt: "Find them" }))))
+    expect(result).toMatch(/\nparcel\b.*Shown: 1\. Total: 300\.$/s);
+  expect(await stack.sql("select distinct user_id from search_index")).toEqual([{ user_id: ada.id }]);
 });
 
 test("a text with more distinct words than a tsvector holds is saved in full and found by its first word", async () => {
@@ -148,7 +175,7 @@ test("a journal that takes many pages is indexed once, and a common word gives i
   const task = await stack.client.tasks.run({ prompt: "go", loop_detection: false });
   await indexed(stack);
   await stack.sql("delete from search_index");
-  await stack.sql("insert into unindexed_tasks (id) values ($1), ($1)", [task.id]);
+  await stack.sql("insert into unindexed_tasks (id, user_id) values ($1, $2), ($1, $2)", [task.id, task.user_id]);
   await indexed(stack);
   expect(await searcher(stack, task.user_id)("marker")).toHaveLength(15);
 

@@ -3,9 +3,9 @@ import { nonBlank } from "@taskherd/contract/fields";
 import type { Core } from "@taskherd/core/core";
 import { searchMemories } from "@taskherd/core/memory/facts";
 import { iso, readTime } from "@taskherd/core/schedules/times";
+import { type CatchUp, catchUpOn } from "@taskherd/core/search/catch-up";
 import { type History, readHistory } from "@taskherd/core/search/history";
 import type { Hit } from "@taskherd/core/search/hits";
-import { catchUp } from "@taskherd/core/search/indexer";
 import { type Action, action } from "@taskherd/engine/actions/action";
 import { reply } from "@taskherd/engine/actions/results";
 import { startOf } from "@taskherd/engine/actions/tool-result";
@@ -17,8 +17,9 @@ const MAX_MESSAGES = 500;
 const SHOWN_CHARACTERS = 2000;
 const QUERY_CHARACTERS = 1000;
 const SYNTAX = 'Takes "a phrase", prefix*, AND, OR and NOT.';
+const BEHIND = "Some tasks are still being indexed, and were not searched. Search again to include more of them.";
 
-const historyTool = (core: Core): Action =>
+const historyTool = (core: Core, catchUp: CatchUp): Action =>
   action({
     name: "read_chat_history",
     description: "Search or list earlier chat messages and tasks' transcripts, tool calls included.",
@@ -33,19 +34,22 @@ const historyTool = (core: Core): Action =>
       offset: z.int().min(0).default(0),
     }),
     idempotent: true,
-    async handler({ limit: wanted, offset, ...filters }, { userId }) {
+    async handler({ limit: wanted, offset, ...filters }, { userId, abortSignal }) {
       const zone = core.config.settings.timezone;
       const [start, end] = (["start", "end"] as const).map((field) => {
         const text = filters[field]?.trim();
         return text ? iso(readTime(field, text, zone)) : undefined;
       });
       const limit = Math.min(Math.max(wanted, 1), MAX_MESSAGES);
-      await catchUp(core);
+      const isWhole = await catchUp(userId, abortSignal);
       const history = await readHistory(core, { id: userId }, { ...filters, start, end, limit, offset });
       const timeOf = (at: string): string => DateTime.fromISO(at, { zone }).toFormat("yyyy-MM-dd'T'HH:mm:ssZZ");
       const shown = fitting(history.hits.map((hit) => `[${timeOf(hit.at)}] ${wordsOf(hit)}`));
       const details = { count: shown.length, total: history.total, offset, limit, filters };
-      return reply([...shown, footerOf(history, offset, shown.length)].join("\n\n"), details);
+      return reply(
+        [...shown, footerOf(history, offset, shown.length), ...(isWhole ? [] : [BEHIND])].join("\n\n"),
+        details,
+      );
     },
   });
 
@@ -89,4 +93,4 @@ const memoriesTool = (core: Core): Action =>
     },
   });
 
-export const recallTools = (core: Core): Action[] => [historyTool(core), memoriesTool(core)];
+export const recallTools = (core: Core): Action[] => [historyTool(core, catchUpOn(core)), memoriesTool(core)];

@@ -1,6 +1,7 @@
 import type { Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
 import { type IndexRow, storeIndexRows, tryLockTaskIndex } from "./rows.ts";
+import { lineUpOlderTasks } from "./searchers.ts";
 import { type Line, type Passage, readPassages, type Source, saidIn } from "./transcript.ts";
 import { wordsOf } from "./words.ts";
 
@@ -10,8 +11,11 @@ const PAGE_BYTES = 1024 * 1024;
 const ROW_CHARACTERS = 250_000;
 const MINUTE = "2030-01-31T09:00".length;
 
-/** A short task is left until it ends, and then takes one row. */
-export const DUE_TASKS = `select ctid from unindexed_tasks u where coalesce((
+export const OF_A_SEARCHER = "exists (select from searchers s where s.user_id = u.user_id)";
+
+/** Of the user `$1`, or of anyone if that is null. A short task is left until it ends, and then takes one row. */
+export const DUE_TASKS = `select ctid from unindexed_tasks u
+  where user_id = coalesce($1, user_id) and ${OF_A_SEARCHER} and coalesce((
   select status <> 'running' or (seq > u.indexed_seq and claimed_at < taskherd_now() - interval '500 ms')
   from tasks t where t.id = u.id), true)`;
 
@@ -33,29 +37,34 @@ const TAKE = statement<(Due | { ref: null }) & { taken: number }>(
     select id as ref, user_id, session_id, seq as last_seq, status = 'running' as running,
       case when kind <> 'chat' then 'task'
         else (select coalesce(spec -> 'internal' ->> 'source', 'web') from task_specs s where s.id = u.id) end as source
-    from tasks where id = u.id and kind <> 'extraction' offset 0
+    from tasks where id = u.id and kind <> 'extraction' and started_at is not null offset 0
   ) t on true`,
 );
 const PUT_BACK = statement(
   "put_back_unindexed",
-  "insert into unindexed_tasks select * from unnest($1::uuid[], $2::int[])",
+  "insert into unindexed_tasks select * from unnest($1::uuid[], $2::uuid[], $3::int[])",
 );
 
-/** Indexes a page of what tasks have said, and tells whether more is waiting. */
-export async function indexTasks(tx: Tx): Promise<boolean> {
+/** Indexes a page of what one user's or anyone's tasks have said, and tells whether more is waiting. */
+export async function indexTasks(tx: Tx, userId?: string): Promise<boolean> {
   if (!(await tryLockTaskIndex(tx))) return false;
-  const page = await tx.run(TAKE, []);
+  return (await indexPage(tx, userId)) || lineUpOlderTasks(tx, PAGE, userId);
+}
+
+async function indexPage(tx: Tx, userId: string | undefined): Promise<boolean> {
+  const page = await tx.run(TAKE, [userId]);
   const due = page.filter((task) => task.ref !== null);
   const lines = await readPassages(tx, due, PAGE_BYTES);
   await storeIndexRows(tx, rowsOf(due, lines));
 
   const last = lines.at(-1);
   const cut = last && last.bytes >= PAGE_BYTES ? last : undefined;
-  const left = due.flatMap(({ ref, first_seq, last_seq, running }, place) => {
-    if (cut && place >= cut.place) return [{ ref, seq: place === cut.place ? cut.seq : first_seq - 1 }];
-    return running ? [{ ref, seq: last_seq }] : [];
+  const left = due.flatMap(({ ref, user_id, first_seq, last_seq, running }, place) => {
+    if (cut && place >= cut.place) return [{ ref, user_id, seq: place === cut.place ? cut.seq : first_seq - 1 }];
+    return running ? [{ ref, user_id, seq: last_seq }] : [];
   });
-  if (left.length > 0) await tx.run(PUT_BACK, [left.map(({ ref }) => ref), left.map(({ seq }) => seq)]);
+  const columns = (["ref", "user_id", "seq"] as const).map((name) => left.map((each) => each[name]));
+  if (left.length > 0) await tx.run(PUT_BACK, columns);
   return cut !== undefined || page.reduce((sum, { taken }) => sum + taken, 0) === PAGE;
 }
 

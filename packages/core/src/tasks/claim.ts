@@ -63,7 +63,7 @@ const CLAIM = statement<Claimed>(
     select id, user_id, seq, case when turn < 0 then 'task.continued' else 'task.started' end, json_build_object('worker_id', worker_id)
     from claimed
   ), to_index as (
-    insert into unindexed_tasks (id) select id from claimed
+    insert into unindexed_tasks (id, user_id) select id, user_id from claimed
   )
   select id, user_id, kind, queue, status, depth, parent_id, session_id, cronjob_id, notifies, epoch, seq, losses, running_ms,
     input_tokens, output_tokens, cost_usd, started_at, claimed_at, worker_id, permits is not null as has_permits,

@@ -25,8 +25,12 @@ create index on search_index using gin (words) with (gin_pending_list_limit = 51
 create table unindexed_messages (id uuid not null) with (autovacuum_vacuum_scale_factor = 0);
 
 -- Every claim adds a row, since only a claimed task says anything. With no index, that costs next to nothing.
-create table unindexed_tasks (id uuid not null, indexed_seq int not null default -1)
+create table unindexed_tasks (id uuid not null, user_id uuid not null, indexed_seq int not null default -1)
   with (autovacuum_vacuum_scale_factor = 0.01);
+
+-- The users whose tasks are indexed. Those from before the first search follow, newest first, as far as the cursor.
+create table searchers (user_id uuid primary key, behind boolean not null default true, cursor text);
+create index on searchers (user_id) where behind;
 
 create table memories (
   id uuid primary key,
@@ -43,6 +47,8 @@ create index on memories (user_id, created_at, id);
 declare module "../tables.ts" {
   interface Tables {
     unindexed_messages: { id: string };
+    unindexed_tasks: { id: string; user_id: string };
+    searchers: { user_id: string; behind: Generated<boolean>; cursor: string | null };
     memories: {
       id: string;
       user_id: string;
