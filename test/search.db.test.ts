@@ -3,6 +3,7 @@ import { transact } from "@taskherd/core/core";
 import { catchUpOn } from "@taskherd/core/search/catch-up";
 import { readHistory } from "@taskherd/core/search/history";
 import { indexForSearch } from "@taskherd/core/search/indexer";
+import { dropUnsearchedTasks } from "@taskherd/core/search/searchers";
 import { expect, test } from "vitest";
 import { call, latch, startApp, until } from "#harness";
 import { member } from "#harness/users";
@@ -133,6 +134,7 @@ test("only a user who searches has tasks indexed, and the first search finds all
   await until(async () => (await ada.client.tasks.stats()).counts.completed === 300);
   await until(async () => {
     await indexForSearch.run(stack.core);
+    await dropUnsearchedTasks.run(stack.core);
     return (await stack.sql("select from unindexed_tasks")).length === 0;
   });
   expect(await stack.sql("select from search_index")).toEqual([]);

@@ -1,7 +1,7 @@
 import { tidyTaskSearch } from "@taskherd/core/tasks/tidy-search";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { call, startApp } from "#harness";
+import { call, latch, startApp } from "#harness";
 
 const TIMES = ["1T08:59:59.999", "1T09:00", "1T09:30", "1T11:00:00.001", "1T23:59", "2T00:10"].map((time) =>
   Date.parse(`2031-03-0${time}Z`),
@@ -16,7 +16,7 @@ const filters = fc.record({
   model: maybe("openai:scripted", "openai:other"),
   retried: maybe(true, false),
   queue: maybe("default", "idle"),
-  status: maybe(["queued"], ["paused", "waiting"], ["completed", "failed", "cancelled"]),
+  status: maybe(["queued"], ["running", "paused", "waiting"], ["completed", "failed", "cancelled"]),
 });
 const SPAN_LENGTH = { minute: 16, hour: 13, day: 10 };
 
@@ -27,9 +27,14 @@ function countsOf(tasks) {
 }
 
 test("counts, series, queues and metrics agree with the list, before and after the tallies are added up", async () => {
+  const held = latch();
   const stack = await startApp({
-    script: ({ prompt }) =>
-      ({ Ask: call("ask_user", { question: "Go?" }), Fail: { status: 400 } })[/Ask|Fail/.exec(prompt)] ?? "ok",
+    script: ({ prompt, turn }) =>
+      prompt.includes("Hold")
+        ? turn
+          ? held.opened
+          : call("list_tasks", {})
+        : ({ Ask: call("ask_user", { question: "Go?" }), Fail: { status: 400 } }[/Ask|Fail/.exec(prompt)] ?? "ok"),
   });
   const { tasks, providers, queues } = stack.client;
   const price = { input: 1000, output: 1000 };
@@ -44,6 +49,7 @@ test("counts, series, queues and metrics agree with the list, before and after t
     await tasks.create({ prompt: "later", run_at: "2040-01-01T00:00:00Z", model });
     if (round % 3 === 0) await tidyTaskSearch.run(stack.core);
     await tasks.fork(failed.id, { queue: "idle" });
+    if (round % 3 === 1) await stack.event((await tasks.create({ prompt: "Hold", model })).id, "tool.finished");
     if (round < 2) await Promise.all([tasks.delete(done.id), tasks.cancel(idle.id)]);
     if (round === 3) await tasks.cancel(paused.id);
     if (round === 5) {
@@ -75,7 +81,7 @@ test("counts, series, queues and metrics agree with the list, before and after t
     expect((await tasks.stats()).cost_usd).toBeGreaterThan(0);
     const { data } = (await stack.request("GET", "/v1/queues")).body;
     expect(data.filter(({ ready, running }) => ready + running > 0)).toMatchObject([
-      { name: "default", ready: 1, running: 0, oldest_ready_seconds: 0 },
+      { name: "default", ready: 1, running: 2, oldest_ready_seconds: 0 },
       { name: "idle", ready: 16, running: 0, oldest_ready_seconds: (TIMES[5] - TIMES[0]) / 1000 },
     ]);
     const metrics = (await stack.request("GET", "/metrics")).body;

@@ -13,7 +13,9 @@ test("a bell answers a ring that comes while it answers the last, and leaves no 
 
   let answer = () => {};
   // It never looks unasked, so a ring that is lost would be waited for in vain.
-  stack.defer(transport.bell("door", () => answer(), { drainDelay: 3600 }).close);
+  const bell = transport.bell("door", () => answer(), { drainDelay: 3600 });
+  stack.defer(bell.close);
+  for (const { instance } of [queue, bell]) instance.on("error", () => {});
   const ringAndWait = () => Promise.all([new Promise((resolve) => (answer = resolve)), ring()]);
   for (let round = 0; round < 20; round++) {
     // The rings meet the bell in different states, from still busy to at rest.

@@ -13,6 +13,7 @@ import { openProviderGates } from "@taskherd/core/providers/gate";
 import { fireCronjobs } from "@taskherd/core/schedules/fire";
 import { fireReminders } from "@taskherd/core/schedules/reminders";
 import { indexForSearch } from "@taskherd/core/search/indexer";
+import { dropUnsearchedTasks } from "@taskherd/core/search/searchers";
 import { forgetAccounts } from "@taskherd/core/spending/forget";
 import { expireTasks } from "@taskherd/core/tasks/retention";
 import { tidyTaskSearch } from "@taskherd/core/tasks/tidy-search";
@@ -38,6 +39,7 @@ export const CHORES: Chore[] = [
   expireFiles,
   extractFacts,
   indexForSearch,
+  dropUnsearchedTasks,
   forgetAccounts,
   pollTelegram,
   remoteChore(telegramChannel),

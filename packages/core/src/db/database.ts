@@ -27,7 +27,7 @@ export class Database {
   readonly backend: Backend;
   /** Each statement is its own transaction. */
   readonly queries: Queries;
-  /** The same on a connection that nothing else uses, so that a worker's steps never wait for one. */
+  /** The same on the backend's `stepPool`. */
   readonly forSteps: Queries;
 
   constructor(backend: Backend) {

@@ -16,6 +16,8 @@ export interface PostgresOptions {
 const CONNECT_MS = 5000;
 const SESSION_QUERY_MS = 5000;
 const POOL_QUERY_MS = 60_000;
+/** A NAT or a load balancer drops a silent connection without a word, some after a minute. */
+const KEEP_ALIVE_MS = 30_000;
 const MIN_VERSION = 150_000;
 const ignore = (): void => {};
 
@@ -25,7 +27,12 @@ export async function openPostgres({
   poolSize,
   applicationName,
 }: PostgresOptions): Promise<Backend> {
-  const shared = { application_name: applicationName, connectionTimeoutMillis: CONNECT_MS, keepAlive: true };
+  const shared = {
+    application_name: applicationName,
+    connectionTimeoutMillis: CONNECT_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+  };
   const prepares = directUrl === url;
   function tunedPool(size: pg.PoolConfig, settings: Record<string, string>): pg.Pool {
     const tuning = Object.entries(settings).map(([name, value]) => `set ${name} = ${value};`);

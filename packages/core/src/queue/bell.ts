@@ -12,14 +12,17 @@ export class RedisBell extends Worker {
   readonly #wake: () => void;
 
   constructor(name: string, wake: () => void, options: WorkerOptions) {
-    super(name, async () => {}, options);
+    super(name, async () => wake(), options);
     this.#wake = wake;
   }
 
   protected override async moveToActive(): Promise<Job> {
     this.#wake();
     await pause(TIDY_AFTER_MS);
-    await this.getBackend().drain(false);
+    // If this threw, as it does while Redis refuses writes, BullMQ would call again at once.
+    await this.getBackend()
+      .drain(false)
+      .catch((error) => this.emit("error", error));
     // While the job was there, further rings added none.
     this.#wake();
     return this.nextJobFromJobData();

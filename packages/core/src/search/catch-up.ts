@@ -1,8 +1,8 @@
 import { type Core, transact } from "../core.ts";
 import { Batcher } from "../db/batcher.ts";
+import { whatIsDue } from "./due.ts";
 import { indexMessages } from "./index-messages.ts";
 import { indexTasks } from "./index-tasks.ts";
-import { DUE } from "./indexer.ts";
 import { lockTaskIndex } from "./rows.ts";
 import { enrolSearcher } from "./searchers.ts";
 
@@ -12,7 +12,7 @@ const PATIENCE_MS = 30_000;
 export type CatchUp = (userId: string, signal?: AbortSignal) => Promise<boolean>;
 
 export function catchUpOn(core: Core): CatchUp {
-  // However many tasks search at once, they take one connection, and their users take turns.
+  // However many tasks search at once, only one connection waits for the lock, and their users take turns.
   const pages = new Batcher(async (userIds: string[]) => {
     const more = new Map<string, boolean>();
     for (const id of new Set(userIds))
@@ -22,9 +22,9 @@ export function catchUpOn(core: Core): CatchUp {
   return async (userId, signal) => {
     const endAt = performance.now() + PATIENCE_MS;
     await enrolSearcher(core, userId);
-    const [due] = await core.run(DUE, [userId, true]);
-    if (due?.messages) await transact(core, indexMessages);
-    while (due?.tasks && (await pages.add(userId))) if (signal?.aborted || performance.now() > endAt) return false;
+    const due = await whatIsDue(core, { tasks: true, userId });
+    if (due.messages) await transact(core, indexMessages);
+    while (due.tasks && (await pages.add(userId))) if (signal?.aborted || performance.now() > endAt) return false;
     return true;
   };
 }

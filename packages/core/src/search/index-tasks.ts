@@ -1,6 +1,7 @@
 import type { Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
-import { type IndexRow, storeIndexRows, tryLockTaskIndex } from "./rows.ts";
+import { DUE_TASKS } from "./due.ts";
+import { type IndexRow, storeIndexRows } from "./rows.ts";
 import { lineUpOlderTasks } from "./searchers.ts";
 import { type Line, type Passage, readPassages, type Source, saidIn } from "./transcript.ts";
 import { wordsOf } from "./words.ts";
@@ -10,14 +11,6 @@ const PAGE_BYTES = 1024 * 1024;
 /** A character takes three bytes at most, and a tsvector holds under 1 MiB. */
 const ROW_CHARACTERS = 250_000;
 const MINUTE = "2030-01-31T09:00".length;
-
-export const OF_A_SEARCHER = "exists (select from searchers s where s.user_id = u.user_id)";
-
-/** Of the user `$1`, or of anyone if that is null. A short task is left until it ends, and then takes one row. */
-export const DUE_TASKS = `select ctid from unindexed_tasks u
-  where user_id = coalesce($1, user_id) and ${OF_A_SEARCHER} and coalesce((
-  select status <> 'running' or (seq > u.indexed_seq and claimed_at < taskherd_now() - interval '500 ms')
-  from tasks t where t.id = u.id), true)`;
 
 interface Due extends Passage {
   user_id: string;
@@ -45,9 +38,8 @@ const PUT_BACK = statement(
   "insert into unindexed_tasks select * from unnest($1::uuid[], $2::uuid[], $3::int[])",
 );
 
-/** Indexes a page of what one user's or anyone's tasks have said, and tells whether more is waiting. */
+/** Indexes a page of what one user's or anyone's tasks have said, and tells whether more is waiting. Lock the index first. */
 export async function indexTasks(tx: Tx, userId?: string): Promise<boolean> {
-  if (!(await tryLockTaskIndex(tx))) return false;
   return (await indexPage(tx, userId)) || lineUpOlderTasks(tx, PAGE, userId);
 }
 

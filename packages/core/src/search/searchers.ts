@@ -1,9 +1,25 @@
 // An index of transcripts adds half to a task's size, so it is kept only for users who have searched.
+import type { Chore } from "../chore.ts";
 import type { Core, Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";
 import { findTasks } from "../tasks/list.ts";
 
+/** Of the row `u`. */
+export const OF_A_SEARCHER = "exists (select from searchers s where s.user_id = u.user_id)";
+
 const ENROL = statement("enrol_searcher", "insert into searchers (user_id) values ($1) on conflict do nothing");
+const DROP = statement(
+  "drop_unsearched_tasks",
+  `delete from unindexed_tasks
+  where ctid = any(array(select ctid from unindexed_tasks u where not ${OF_A_SEARCHER} for update skip locked))`,
+);
+
+/** Claims line up every task. They cannot leave anyone's out, since a first search might begin before they commit. */
+export const dropUnsearchedTasks: Chore = {
+  name: "drop-unsearched-tasks",
+  everyMs: 10_000,
+  run: async (core) => void (await core.run(DROP, [])),
+};
 
 export const enrolSearcher = (core: Core, userId: string): Promise<unknown> => core.run(ENROL, [userId]);
 

@@ -4,9 +4,9 @@ import { type RawBuilder, sql } from "kysely";
 import type { Core } from "../core.ts";
 import { invalid } from "../errors.ts";
 import type { Owner } from "../owner.ts";
-import { allOf, type Condition, matches, ofSort, restrictions, selectors, statusesOf } from "./filter.ts";
+import { allOf, type Condition, matches, ofSort, selectors, statusesOf } from "./filter.ts";
 import { inLabelSpan } from "./label-span.ts";
-import { talliesOf } from "./tallies.ts";
+import { countsOf } from "./tallies.ts";
 
 interface Group {
   status: TaskStatus;
@@ -26,15 +26,17 @@ const oneByOne = (owner: Owner, filter: TaskFilter, among: Condition): Rows =>
 
 /** Whole hours come from the tallies, and only the tasks before the first and after the last are read. */
 function tallied(owner: Owner, filter: TaskFilter): Rows {
-  const { created_after: after, created_before: before, retried, ...rest } = filter;
-  const from = sql`date_bin('1 hour', ${after ?? "-infinity"}::timestamptz + '1 hour -1 microsecond', 'epoch')`;
-  const to = sql`date_bin('1 hour', ${before ?? "infinity"}::timestamptz, 'epoch')`;
+  const { created_after: after, created_before: before, model, retried } = filter;
+  // The start is rounded up to an hour, and the end down.
+  const from = sql`taskherd_hour(${after ?? "-infinity"}::timestamptz + '1 hour -1 microsecond')`;
+  const to = sql`taskherd_hour(${before ?? "infinity"})`;
   const inHours: Condition | undefined =
     after || before ? sql`created_at >= ${from} and created_at < ${to}` : undefined;
-  const conditions: Condition[] = [sql`status = any(${statusesOf(filter)})`, ...restrictions(rest)];
+  const conditions: Condition[] = [sql`status = any(${statusesOf(filter)})`];
+  if (model !== undefined) conditions.push(sql`model = ${model}`);
   if (retried !== undefined) conditions.push(sql`retried = ${retried}`);
   const parts: Rows[] = [
-    sql`select status, created_at, count, cost_usd from ${talliesOf(ofSort(owner, filter), inHours)} where ${allOf(conditions)}`,
+    sql`select status, created_at, count, cost_usd from ${countsOf(ofSort(owner, filter), inHours)} where ${allOf(conditions)}`,
   ];
   if (after) parts.push(oneByOne(owner, filter, sql`created_at < ${from}`));
   if (before) parts.push(oneByOne(owner, filter, sql`created_at >= greatest(${from}, ${to})`));

@@ -9,7 +9,6 @@ create index on tasks (trigger, status, created_at, id) where trigger <> 'user';
 create index on tasks (error_code, status, created_at, id) where error_code is not null;
 create index on tasks (model, status, created_at, id) where model is not null;
 create index tasks_ready_since on tasks (queue, updated_at) where status = 'queued';
-create index tasks_continuing on tasks (user_id) where status = 'queued' and turn < 0;
 
 -- An insert only appends to the index's pending list, which a chore empties.
 create index task_words on task_specs using gin (words);

@@ -1,19 +1,20 @@
 /** The `created_at` of the tallies that span all hours. */
 export const EVER = "'-infinity'::timestamptz";
 
-export const hourOf = (time: string): string => `date_bin('1 hour', ${time}, timestamptz 'epoch')`;
+export const TALLIED = "user_id, kind, queue, trigger, error_code, retried, status, model";
 
-export const TALLY_KEY = "created_at, user_id, kind, queue, trigger, error_code, retried, status, model";
-
-/** A task that has not ended is tallied as queued, and once it has started, with no model. So a step moves no tally. */
+/** A running task is tallied as a new one: queued, with no model or cost. So no step, and few claims, move a tally. */
 const tallyOf = (row: string, sign: string): string => `
-  ${hourOf(`${row}.created_at`)}, ${row}.user_id, ${row}.kind, ${row}.queue, ${row}.trigger, ${row}.error_code, ${row}.retried,
-  case when ${row}.finished_at is null then 'queued' else ${row}.status end,
-  case when ${row}.finished_at is not null or ${row}.started_at is null then ${row}.model end,
-  ${sign}, ${sign} * case when ${row}.finished_at is not null then ${row}.cost_usd::numeric end`;
+  taskherd_hour(${row}.created_at), ${row}.user_id, ${row}.kind, ${row}.queue, ${row}.trigger, ${row}.error_code, ${row}.retried,
+  case when ${row}.status = 'running' then 'queued' else ${row}.status end,
+  case when ${row}.status <> 'running' then ${row}.model end,
+  ${sign}, ${sign} * case when ${row}.status <> 'running' then ${row}.cost_usd::numeric end`;
 
 /** What keeps counts quick on millions of tasks. */
 export const TASK_TALLIES = `
+create function taskherd_hour(timestamptz) returns timestamptz language sql immutable
+  return date_bin('1 hour', $1, timestamptz 'epoch');
+
 -- Each task is counted twice: in the hour of its creation, and in a row for all time.
 create table task_tallies (
   created_at timestamptz not null,
@@ -37,9 +38,9 @@ create table task_tally_changes (like task_tallies)
 
 create function taskherd_tally_rows() returns trigger language plpgsql as $$ begin
   insert into task_tally_changes
-  select ${TALLY_KEY}, sum(count), sum(cost)
-  from (select ${tallyOf("t", "tg_argv[0]::int")} from changed t) as each (${TALLY_KEY}, count, cost)
-  group by ${TALLY_KEY};
+  select hour, ${TALLIED}, sum(count), sum(cost)
+  from (select ${tallyOf("t", "tg_argv[0]::int")} from changed t) as each (hour, ${TALLIED}, count, cost)
+  group by hour, ${TALLIED};
   return null;
 end $$;
 create trigger tally_inserts after insert on tasks referencing new table as changed
@@ -51,10 +52,8 @@ create function taskherd_tally_move() returns trigger language plpgsql as $$ beg
   insert into task_tally_changes values (${tallyOf("old", "-1")}), (${tallyOf("new", "1")});
   return null;
 end $$;
-create trigger tally_moves after update of finished_at, queue, retried on tasks for each row
-  when ((old.finished_at is null) <> (new.finished_at is null) or old.queue <> new.queue or old.retried <> new.retried)
-  execute function taskherd_tally_move();
-create trigger tally_starts after update of started_at on tasks for each row
-  when (old.model is not null and old.started_at is null)
+create trigger tally_moves after update of status, queue, retried on tasks for each row
+  when (new.status <> 'running' or old.queue <> new.queue
+    or (old.status <> 'running' and (old.seq > 0 or old.model is not null)))
   execute function taskherd_tally_move();
 `;
