@@ -5,14 +5,15 @@ const ID_PREFIX = "00000000-0000-7000-8000-";
 const idOf = (n: string) => `('${ID_PREFIX}' || lpad(to_hex(${n}), 12, '0'))::uuid`;
 
 /**
- * Stores `each` finished tasks of the admin's and then `each` queued ones, a second apart and without journals.
+ * Stores `each` finished tasks of the admin's, a second apart, and then `each` queued ones in batches, all without journals.
  * They come in runs of 50,000, with a sprinkling of workflows, subtasks, cronjob runs, failures and retries.
  */
 export async function seedTasks(stack: Stack, each: number) {
   const [{ id: userId }] = await stack.sql("select id from users where role = 'admin'");
   await stack.sql(
     `with seeds as materialized (
-      select n, ${idOf("n")} as id, n <= $2::int as ended, $3::timestamptz + n * interval '1 s' as at,
+      select n, ${idOf("n")} as id, n <= $2::int as ended,
+        $3::timestamptz + case when n > $2 then (n + 999) / 1000 * 1000 else n end * interval '1 s' as at,
         case when n > $2 then 'queued' when n % 50 = 1 then 'failed' when n % 500 = 2 then 'cancelled' else 'completed' end as status,
         format('Review the %s of customer %s', (array['invoice', 'contract', 'complaint'])[n % 3 + 1], n) as prompt,
         jsonb_build_object('team', 'team' || n % 20, 'run', 'run' || n * 20::bigint / $2, 'record', n) as metadata

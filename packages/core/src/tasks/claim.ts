@@ -1,6 +1,6 @@
 import type { TaskSpec } from "@taskherd/engine/journal";
 import { type Core, transact } from "../core.ts";
-import type { TaskRow } from "../db/schema/tasks.ts";
+import { IS_READY, type TaskRow } from "../db/schema/tasks.ts";
 import { statement } from "../db/sql.ts";
 import { defaultModel } from "../providers/choose.ts";
 import { announce } from "./announce.ts";
@@ -47,7 +47,7 @@ const CLAIM = statement<Claimed>(
   "claim",
   `with ready as materialized (
     select id, losses from tasks
-    where status = 'queued' and queue = $2 and (losses < ${SUSPECT_LOSSES} or $4)
+    where ${IS_READY} and queue = $2 and (losses < ${SUSPECT_LOSSES} or $4)
       and exists (select from workers where id = $1 and state = 'live')
       and not exists (select from paused_queues where name = $2)
     order by priority desc, turn, id limit $3 for no key update skip locked

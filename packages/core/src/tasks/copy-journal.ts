@@ -6,10 +6,11 @@ const COPY = statement(
   "copy_journals",
   `with copied as (
     insert into journal (at, task_id, user_id, seq, type, data)
-    select j.at, t.id, t.user_id, row_number() over (partition by t.id order by j.seq), j.type, j.data
-    from tasks t join journal j on j.task_id = t.forked_from and j.user_id = t.user_id
-    where t.id = any($1::uuid[])
-      and j.type not in ('task.paused', 'task.waiting', 'task.completed', 'task.failed', 'task.cancelled')
+    select j.at, t.id, t.user_id, j.seq, j.type, j.data from tasks t, lateral (
+      select at, row_number() over (order by seq) as seq, type, data from journal
+      where task_id = t.forked_from and user_id = t.user_id
+        and type not in ('task.paused', 'task.waiting', 'task.completed', 'task.failed', 'task.cancelled')
+    ) j where t.id = any($1::uuid[])
     returning task_id
   )
   update tasks t set seq = c.count from (select task_id, count(*) from copied group by task_id) c

@@ -1,13 +1,14 @@
 /** What keeps lists quick on millions of tasks. A step touches none of it. */
 export const TASK_SEARCH = `
 -- A list reads each status apart and merges them. The usual value of a column is left out of its index.
-create index on tasks (status, created_at, id);
-create index on tasks (user_id, status, created_at, id);
-create index on tasks (queue, status, created_at, id) where queue <> 'default';
-create index on tasks (kind, status, created_at, id) where kind <> 'agent';
-create index on tasks (trigger, status, created_at, id) where trigger <> 'user';
-create index on tasks (error_code, status, created_at, id) where error_code is not null;
-create index on tasks (model, status, created_at, id) where model is not null;
+-- So is the id: while the table is tiny, Postgres would as soon look for one here, and keep that plan as it grows.
+create index on tasks (status, created_at);
+create index on tasks (user_id, status, created_at);
+create index on tasks (queue, status, created_at) where queue <> 'default';
+create index on tasks (kind, status, created_at) where kind <> 'agent';
+create index on tasks (trigger, status, created_at) where trigger <> 'user';
+create index on tasks (error_code, status, created_at) where error_code is not null;
+create index on tasks (model, status, created_at) where model is not null;
 create index tasks_ready_since on tasks (queue, updated_at) where status = 'queued';
 
 -- An insert only appends to the index's pending list, which a chore empties.

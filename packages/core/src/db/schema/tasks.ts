@@ -4,6 +4,12 @@ import type { Entry, TaskSpec, Wait } from "@taskherd/engine/journal";
 import type { Selectable } from "kysely";
 import type { JsonColumn, Tables } from "../tables.ts";
 
+/**
+ * Spelt so that only the queue's own indexes fit. Once a long queue has emptied, an index on the status looks cheaper
+ * to Postgres, which would then sort the whole of the next backlog for each claim.
+ */
+export const IS_READY = "status || '' = 'queued'";
+
 export const TASKS = `
 -- Narrow, and no index covers what a step changes, so that a step rewrites the row in place.
 create table tasks (
@@ -58,8 +64,8 @@ create table tasks (
   started_at timestamptz,
   finished_at timestamptz
 ) with (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02);
-create index tasks_ready on tasks (queue, priority desc, turn, id) where status = 'queued';
-create index tasks_backlog on tasks (user_id, queue, priority, turn) where status = 'queued';
+create index tasks_ready on tasks (queue, priority desc, turn, id) where ${IS_READY};
+create index tasks_backlog on tasks (user_id, queue, priority, turn) where ${IS_READY};
 create index tasks_running on tasks (worker_id) where status = 'running';
 create index tasks_due on tasks (wake_at) where wake_at is not null;
 create index tasks_gated on tasks (user_id, gate, priority desc, id) where gate is not null;
@@ -74,8 +80,8 @@ create index tasks_live_turns on tasks (user_id) where kind = 'chat' and finishe
 -- Not min and max: planned while the table is small, they read the whole backlog on every call.
 create function taskherd_next_turn(uuid, text, smallint) returns bigint language plpgsql stable as $$ begin
   return 1 + greatest(0,
-    (select turn from tasks where status = 'queued' and queue = $2 and priority = $3 and turn >= 0 order by turn limit 1),
-    (select turn from tasks where status = 'queued' and queue = $2 and priority = $3 and user_id = $1 order by turn desc limit 1));
+    (select turn from tasks where ${IS_READY} and queue = $2 and priority = $3 and turn >= 0 order by turn limit 1),
+    (select turn from tasks where ${IS_READY} and queue = $2 and priority = $3 and user_id = $1 order by turn desc limit 1));
 end $$;
 
 create table task_specs (
