@@ -11,7 +11,10 @@ export interface PageRequest {
 
 const position = z.tuple([z.iso.datetime(), z.guid()]);
 
-/** The query for a page, and for one row more, which tells whether another page follows. */
+/**
+ * The query for a page, and for one row more, which tells whether another page follows. Its index should end at
+ * `created_at`. With the id in it, Postgres would look up ids there while the table is tiny, and keep that plan.
+ */
 export function inPageOrder<DB, Table extends keyof DB, Row>(
   query: SelectQueryBuilder<DB, Table, Row>,
   { limit, cursor, order }: PageRequest,

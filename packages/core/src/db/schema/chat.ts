@@ -21,7 +21,7 @@ create table sessions (
   extractions smallint not null default 0
 );
 create unique index sessions_open on sessions (user_id) where ended_at is null;
-create index on sessions (user_id, created_at, id);
+create index on sessions (user_id, created_at);
 create index on sessions (extract_at) where extract_at is not null;
 
 create table messages (
@@ -36,7 +36,7 @@ create table messages (
   files json not null default '[]',
   metadata jsonb not null default '{}'
 );
-create index on messages (session_id, created_at, id);
+create index on messages (session_id, created_at);
 create index on messages (user_id, created_at) where role = 'user';
 
 create table files (

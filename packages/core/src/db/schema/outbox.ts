@@ -28,8 +28,8 @@ create table deliveries (
 ) with (autovacuum_vacuum_scale_factor = 0.01);
 create index deliveries_due on deliveries (channel, lane, next_attempt_at, seq) where status = 'pending';
 create index deliveries_in_order on deliveries (channel, lane, seq) where status = 'pending';
-create index on deliveries (created_at, id);
-create index on deliveries (user_id, created_at, id);
+create index on deliveries (created_at);
+create index on deliveries (user_id, created_at);
 create index on deliveries (task_id) where task_id is not null;
 
 create table webhook_secrets (

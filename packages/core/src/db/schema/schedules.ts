@@ -31,8 +31,8 @@ create table cronjobs (
   created_at timestamptz not null default taskherd_now()
 );
 create index cronjobs_due on cronjobs (next_run_at) where next_run_at is not null;
-create index on cronjobs (created_at, id);
-create index on cronjobs (user_id, created_at, id);
+create index on cronjobs (created_at);
+create index on cronjobs (user_id, created_at);
 create index tasks_of_cronjob_under_way on tasks (cronjob_id)
   where cronjob_id is not null and status in ('queued', 'running', 'waiting');
 
@@ -47,7 +47,7 @@ create table cronjob_runs (
   created_at timestamptz not null default taskherd_now()
 );
 create unique index on cronjob_runs (cronjob_id, slot) where not by_hand;
-create index on cronjob_runs (cronjob_id, created_at, id);
+create index on cronjob_runs (cronjob_id, created_at);
 
 create table reminders (
   id uuid primary key,
@@ -63,8 +63,8 @@ create table reminders (
   created_at timestamptz not null default taskherd_now()
 );
 create index reminders_due on reminders (at) where status = 'pending';
-create index on reminders (created_at, id);
-create index on reminders (user_id, created_at, id);
+create index on reminders (created_at);
+create index on reminders (user_id, created_at);
 `;
 
 declare module "../tables.ts" {

@@ -41,7 +41,7 @@ create table memories (
   words tsvector not null,
   created_at timestamptz not null default taskherd_now()
 );
-create index on memories (user_id, created_at, id);
+create index on memories (user_id, created_at);
 `;
 
 declare module "../tables.ts" {

@@ -1,7 +1,6 @@
 /** What keeps lists quick on millions of tasks. A step touches none of it. */
 export const TASK_SEARCH = `
 -- A list reads each status apart and merges them. The usual value of a column is left out of its index.
--- So is the id: while the table is tiny, Postgres would as soon look for one here, and keep that plan as it grows.
 create index on tasks (status, created_at);
 create index on tasks (user_id, status, created_at);
 create index on tasks (queue, status, created_at) where queue <> 'default';

@@ -69,11 +69,11 @@ create index tasks_backlog on tasks (user_id, queue, priority, turn) where ${IS_
 create index tasks_running on tasks (worker_id) where status = 'running';
 create index tasks_due on tasks (wake_at) where wake_at is not null;
 create index tasks_gated on tasks (user_id, gate, priority desc, id) where gate is not null;
-create index on tasks (parent_id, created_at, id) where parent_id is not null;
-create index on tasks (cronjob_id, created_at, id) where cronjob_id is not null;
-create index on tasks (session_id, created_at, id) where session_id is not null;
+create index on tasks (parent_id, created_at) where parent_id is not null;
+create index on tasks (cronjob_id, created_at) where cronjob_id is not null;
+create index on tasks (session_id, created_at) where session_id is not null;
 create index on tasks (forked_from) where forked_from is not null;
-create index on tasks (created_at, id) where retried;
+create index on tasks (created_at) where retried;
 create index tasks_live_turns on tasks (user_id) where kind = 'chat' and finished_at is null;
 
 -- A user's task queues behind that user's own backlog, but beside the head of anyone else's.

@@ -16,7 +16,7 @@ create table telegram_accounts (
   created_at timestamptz not null default taskherd_now()
 );
 create index on telegram_accounts (user_id);
-create index on telegram_accounts (created_at, id);
+create index on telegram_accounts (created_at);
 
 -- At most one row: the process that polls, and the last update whose effects are committed.
 create table telegram_poller (

@@ -11,7 +11,7 @@ create table users (
   max_cost_usd_per_month float8,
   created_at timestamptz not null default taskherd_now()
 );
-create index on users (created_at, id);
+create index on users (created_at);
 
 create table api_keys (
   id uuid primary key,
@@ -23,7 +23,7 @@ create table api_keys (
   revoked_at timestamptz,
   created_at timestamptz not null default taskherd_now()
 );
-create index on api_keys (user_id, created_at, id);
+create index on api_keys (user_id, created_at);
 
 create table sign_in_codes (hash text primary key, expires_at timestamptz not null);
 
