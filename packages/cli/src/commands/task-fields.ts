@@ -54,8 +54,7 @@ export async function fieldsFrom(flags: TaskFlags): Promise<TaskInput> {
 }
 
 /** "Fix ci.yaml" is a prompt, but a lone "flwo.yaml" is a mistake that must not reach a model. */
-export const isWorkflowFile = (given: string): boolean =>
-  /\.ya?ml$/i.test(given) && (!/\s/.test(given) || existsSync(given));
+const isWorkflowFile = (given: string): boolean => /\.ya?ml$/i.test(given) && (!/\s/.test(given) || existsSync(given));
 
 /** The task that a prompt, "-" or a workflow file describes. */
 export async function taskFrom(given: string, flags: TaskFlags): Promise<TaskInput> {

@@ -20,7 +20,7 @@ function replyLines({ text, calls, aside }: EntryData["model.replied"]): string[
 }
 
 /** What a person is told of a stored event. */
-export function stepLines(event: TaskEvent): string[] {
+function stepLines(event: TaskEvent): string[] {
   const { type, data } = event as unknown as Entry;
   switch (type) {
     case "model.replied":

@@ -124,7 +124,7 @@ export async function launch({
   }
 }
 
-export async function coreOptions(role: Role, env: Environment, variables: Variables): Promise<CoreOptions> {
+async function coreOptions(role: Role, env: Environment, variables: Variables): Promise<CoreOptions> {
   const missing = (["DATABASE_URL", "TASKHERD_ENCRYPTION_KEY"] as const).filter((name) => !env[name]);
   if (role !== "start" && missing.length > 0) {
     throw new StartupError(

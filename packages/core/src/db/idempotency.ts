@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
 import stringify from "safe-stable-stringify";
@@ -59,7 +59,4 @@ export async function forgetKeys(tx: Tx, objectIds: string[]): Promise<void> {
   await tx.db.deleteFrom("idempotency_keys").where(isAny("object_id", objectIds)).execute();
 }
 
-const hashOf = (body: unknown): string =>
-  createHash("sha256")
-    .update(stringify(body) ?? "")
-    .digest("base64");
+const hashOf = (body: unknown): string => hash("sha256", stringify(body) ?? "", "base64");

@@ -10,7 +10,7 @@ type Sample = [labels: Record<string, string>, value: number];
 const KEPT_FOR = 20;
 const FREE_MS = 50;
 
-export function addGauge(
+function addGauge(
   core: Core,
   name: string,
   help: string,

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash as hashWith } from "node:crypto";
 import { hostname } from "node:os";
 import { toJson } from "@taskherd/engine/storable";
 import { sql } from "kysely";
@@ -43,7 +43,7 @@ export function republish(core: Core, id: string): Promise<void> {
 
 async function storeCatalogue(core: Core): Promise<string> {
   const published = toJson({ ...core.catalogue.local(), models: sharedModels(core) });
-  const hash = createHash("sha256").update(published).digest("base64");
+  const hash = hashWith("sha256", published, "base64");
   // An update, so that the row is locked against the chore that forgets unused ones.
   await core.db
     .insertInto("catalogues")

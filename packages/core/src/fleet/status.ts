@@ -2,7 +2,7 @@ import type { Health, Queue, Worker } from "@taskherd/contract/fleet";
 import { sql } from "kysely";
 import type { Core } from "../core.ts";
 import { fromNow } from "../db/sql.ts";
-import { type ModelSetup, modelFor, referenceTo } from "../providers/choose.ts";
+import { defaultModel } from "../providers/choose.ts";
 import { workersSetup } from "../providers/workers.ts";
 import { DEFAULT_QUEUE } from "../tasks/draft.ts";
 import { COUNTS_BY_QUEUE } from "../tasks/tallies.ts";
@@ -70,12 +70,4 @@ export async function readHealth(core: Core): Promise<Health> {
     default_model: defaultModel(await workersSetup(core)),
     served_queues: [...new Set(workers.flatMap(({ queues }) => queues))].filter((name) => !paused.includes(name)),
   };
-}
-
-function defaultModel(setup: ModelSetup): string | null {
-  try {
-    return referenceTo(modelFor(setup, undefined));
-  } catch {
-    return null;
-  }
 }

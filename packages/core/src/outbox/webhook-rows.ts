@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { JsonObject } from "@taskherd/contract/json";
 import type { TaskSpec } from "@taskherd/engine/journal";
 import type { Core } from "../core.ts";
@@ -39,7 +39,7 @@ export function toWebhook(notice: Notice, url: string | null | undefined, signer
   if (!url) return [];
   const { origin, pathname } = new URL(url);
   const { user_id } = notice.data;
-  const lane = createHash("sha256").update(`${user_id} ${pathname}`).digest().readUInt8() % LANES_PER_HOST;
+  const lane = hash("sha256", `${user_id} ${pathname}`, "buffer").readUInt8() % LANES_PER_HOST;
   const payload: WebhookPayload = { ...notice, signer_id: signerId ?? user_id };
   return [{ ...toChat(notice), channel: "webhook", target: url, lane: `${origin} ${lane}`, payload }];
 }

@@ -10,7 +10,7 @@ export interface Listener {
 
 const CLOCK = "clock";
 /** Only rows due this soon become delayed jobs. Chores look further ahead more often than this. */
-export const ALARM_HORIZON_MS = 5000;
+const ALARM_HORIZON_MS = 5000;
 const RING_GAP_MS = 5;
 const REOPEN_MS = 1000;
 const CLOSE_MS = 500;

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { JsonObject } from "@taskherd/contract/json";
 import type { Usage } from "@taskherd/contract/tasks";
 import { toJson } from "@taskherd/engine/storable";
@@ -15,7 +15,7 @@ const NO_METADATA = "0".repeat(32);
 export const RECEIPT_MS = 600_000;
 
 export const hashOfMetadata = (metadata: JsonObject | undefined): string =>
-  metadata ? createHash("sha256").update(stringify(metadata)).digest("hex").slice(0, NO_METADATA.length) : NO_METADATA;
+  metadata ? hash("sha256", stringify(metadata), "hex").slice(0, NO_METADATA.length) : NO_METADATA;
 
 export interface PaidCall {
   userId: string;

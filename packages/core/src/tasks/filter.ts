@@ -55,7 +55,7 @@ export const hasWords = (q: string): Condition =>
   sql`(select words from task_specs s where s.id = tasks.id) @@ ${wordQuery(q)}::tsquery`;
 
 /** Asks the index for every match, which suits rare ones. */
-export const isFoundByWords = (q: string): Condition =>
+const isFoundByWords = (q: string): Condition =>
   sql`id = any(array(select id from task_specs where words @@ ${wordQuery(q)}::tsquery))`;
 
 /** The whole filter, on the table `tasks`. */

@@ -29,7 +29,7 @@ const REPLAY = statement<Entry>(
 
 export const noSuchTask = (id: string): ApiError => notFound(`There is no task "${id}".`);
 
-export const viewOfFull = (row: FullRow): Task =>
+const viewOfFull = (row: FullRow): Task =>
   viewOf(row.claim_ms ? { ...row, running_ms: row.running_ms + row.claim_ms } : row, row.spec);
 
 /** Whoever owns them, in no particular order. */

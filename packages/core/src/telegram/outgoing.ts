@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Pending } from "@taskherd/contract/tasks";
 import type { Core, Tx } from "../core.ts";
 import { enqueue } from "../outbox/enqueue.ts";
@@ -41,8 +41,7 @@ export function post(
 }
 
 /** A button's data has room for 64 bytes. */
-export const fingerprintOf = ({ id }: Pending): string =>
-  createHash("sha256").update(id).digest("base64url").slice(0, 16);
+export const fingerprintOf = ({ id }: Pending): string => hash("sha256", id, "base64url").slice(0, 16);
 
 export function decisionOf(data: string): { approve: boolean; taskId: string; fingerprint: string } {
   const [verb, taskId = "", fingerprint = ""] = data.split(" ");

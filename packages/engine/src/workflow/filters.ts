@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isJsonObject, type Json } from "@taskherd/contract/json";
 import { Budget, isTrue, kindOf, WorkflowError } from "./values.ts";
 
@@ -69,7 +69,7 @@ export const FILTERS: ReadonlyMap<string, Filter> = new Map<string, Filter>([
   ["length", plain((value, budget) => (value === null ? 0 : membersOf(value, "length", budget).length))],
   ["first", plain((value, budget) => membersOf(value, "first", budget)[0] ?? null)],
   ["last", plain((value, budget) => membersOf(value, "last", budget).at(-1) ?? null)],
-  ["sha256", plain((value, budget) => createHash("sha256").update(budget.text(value)).digest("hex"))],
+  ["sha256", plain((value, budget) => hash("sha256", budget.text(value), "hex"))],
   ["truncate", { parameters: ["length", "killwords", "end"], apply: truncate }],
   ["join", { parameters: ["d"], apply: join }],
   [

@@ -35,7 +35,7 @@ function extentOf(value: Json, room: number): Extent {
  * Roughly the length of a value's JSON. Values are shared, never copied, so this freezes them and remembers each
  * part: it costs only what is new, even for a value that would take gigabytes to write out.
  */
-export const sizeOf = (value: Json): number => extentOf(value, MAX_DEPTH).size;
+const sizeOf = (value: Json): number => extentOf(value, MAX_DEPTH).size;
 
 export function sealed<T extends Json>(value: T, maxBytes: number, what: string): T {
   if (sizeOf(value) > maxBytes) throw new WorkflowError(`${what} is larger than ${maxBytes / 2 ** 20} MiB`);

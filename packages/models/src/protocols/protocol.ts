@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isJsonObject, type Json } from "@taskherd/contract/json";
 import type { Provider } from "@taskherd/contract/providers";
 import type { ModelOptions } from "@taskherd/contract/tasks";
@@ -62,7 +62,7 @@ export const callName = (name: string): string =>
 
 /** Another provider's id may break this one's rule. Its stand-in is the same in the call and in the result. */
 export const callId = (id: string, rule = /^[\w-]{1,64}$/): string =>
-  rule.test(id) ? id : createHash("sha256").update(id).digest("base64").replace(/\W/g, "").slice(0, 9);
+  rule.test(id) ? id : hash("sha256", id, "base64").replace(/\W/g, "").slice(0, 9);
 
 export const functionOf = ({ name, description, parameters }: ToolDefinition) => ({
   name: wireName(name),

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { type Json, type JsonObject, jsonObject } from "@taskherd/contract/json";
 import { type Action, type ActionContext, action } from "@taskherd/engine/actions/action";
@@ -45,7 +45,7 @@ export function actionOf(server: ToolServer, tool: Tool): Action {
 function nameOf(server: string, tool: string): string {
   const name = `${server}.${tool}`;
   if (/^[\w.-]+$/.test(name) && wireName(name).length <= WIRE_NAME_LENGTH) return name;
-  const suffix = createHash("sha256").update(tool).digest("hex").slice(0, 6);
+  const suffix = hash("sha256", tool, "hex").slice(0, 6);
   return `${`${server}.${tool.replace(/[^\w-]/g, "_")}`.slice(0, WIRE_NAME_LENGTH - 8)}_${suffix}`;
 }
 

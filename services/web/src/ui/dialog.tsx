@@ -57,14 +57,7 @@ type FormDialogProps<T> = Omit<DialogProps, "children"> &
   Partial<Pick<FormProps<T>, "fields">>;
 
 /** With no fields, it asks for confirmation. */
-export function FormDialog<T>({
-  title,
-  about,
-  onClose,
-  onSubmit,
-  fields = [],
-  ...form
-}: FormDialogProps<T>): ReactNode {
+function FormDialog<T>({ title, about, onClose, onSubmit, fields = [], ...form }: FormDialogProps<T>): ReactNode {
   return (
     <Dialog title={title} about={about} onClose={onClose}>
       <Form<T>
