@@ -49,7 +49,10 @@ test.each([
       await copyJournals(tx, [draft.row.id]);
       const [task] = await claimTasks(tx, workerId, "batch", 1, false);
       const entries = [{ type: "task.steered", data: { message: "On" } }];
-      await appendEntries(tx, workerId, [{ id: task.id, epoch: task.epoch, seq: task.seq, entries }]);
+      const append = { id: task.id, epoch: task.epoch, seq: task.seq, entries };
+      // A lone append has a statement of its own.
+      await appendEntries(tx, workerId, [append]);
+      await appendEntries(tx, workerId, [append, { ...append, seq: task.seq + 1 }]);
       const [locked] = await lockTasks(tx, [task]);
       locked.end({ status: "completed", result: "Done" });
       await saveTasks(tx, [locked]);
