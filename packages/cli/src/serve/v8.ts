@@ -2,13 +2,16 @@ import { setFlagsFromString } from "node:v8";
 
 const FLAG = "--max-semi-space-size";
 const MEGABYTES = 16;
-/** Ten times V8's own. */
-const CALLS_BEFORE_TURBOFAN = 30_000;
+/** V8's own is 3,000. */
+const CALLS_BEFORE_TURBOFAN = 200_000;
+/** With Node's 8 KB, nearly every request to a model needs an allocation of its own. */
+const BUFFER_POOL_BYTES = 64 * 1024;
 
 /** For a process that serves. */
 export function tuneV8(): void {
   limitYoungHeap();
   delayLastCompiler();
+  Buffer.poolSize = BUFFER_POOL_BYTES;
 }
 
 /**
