@@ -86,9 +86,13 @@ function appendWith(name: string, parts: Part[], alone = false): AppendStatement
       `${parameter(type, (batch) => Reflect.get(batch[list][0] as object, field))} as ${field}`;
     return `(select ${fields.replace(/(\w+) (\w+)/g, column)})`;
   }
-  function spent(): string {
+  function billed(): string {
     const calls = `${tableOf("calls", `n int, ${SPENT}`)} c join moved using (n)`;
-    return alone ? `select *, 1 as calls from ${calls}` : `select ${SUMMED_CALLS} from ${calls} group by 1, 2, 3`;
+    const spent = alone
+      ? `select *, 1 as calls from ${calls}`
+      : `select ${SUMMED_CALLS} from ${calls} group by 1, 2, 3`;
+    const writer = parameter("uuid", ({ ledgerId }) => ledgerId);
+    return ledger(writer, spent);
   }
 
   const changes = tableOf("changes", parts.map(({ fields }) => fields).join());
@@ -109,14 +113,7 @@ function appendWith(name: string, parts: Part[], alone = false): AppendStatement
       ${parameter("text[]", ({ entries }) => `{${entries.types}}`)},
       string_to_array(${parameter("text", ({ entries }) => entries.texts.join(SEPARATOR))}, chr(30))
     ) with ordinality as e(n, type, data, place) join moved using (n)
-  )${
-    parts.includes(USAGE)
-      ? ledger(
-          parameter("uuid", ({ ledgerId }) => ledgerId),
-          spent(),
-        )
-      : ""
-  }
+  )${parts.includes(USAGE) ? billed() : ""}
   select (select json_agg(id) from moved) as ids, version from config`;
   return { ...statement(name, text), valuesOf: (batch) => readers.map((read) => read(batch)) };
 }
