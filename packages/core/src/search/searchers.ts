@@ -1,4 +1,4 @@
-// An index of transcripts adds half to a task's size, so it is kept only for users who have searched.
+// An index of transcripts adds a third or more to a task's size, so it is kept only for users who have searched.
 import type { Chore } from "../chore.ts";
 import type { Core, Tx } from "../core.ts";
 import { statement } from "../db/sql.ts";

@@ -119,9 +119,9 @@ function appendWith(name: string, parts: Part[], alone = false): AppendStatement
 }
 
 const RESULTS = appendWith("append_results", [PLACE]);
-const LONE_RESULTS = appendWith("append_results_alone", [PLACE], true);
+const LONE_RESULTS = appendWith("lone_append_results", [PLACE], true);
 const REPLIES = appendWith("append_replies", [PLACE, USAGE]);
-const LONE_REPLY = appendWith("append_replies_alone", [PLACE, USAGE], true);
+const LONE_REPLY = appendWith("lone_append_replies", [PLACE, USAGE], true);
 const ENDINGS = appendWith("append_endings", [PLACE, USAGE, ENDING]);
 
 /** Postgres pays for each part of a statement on every run, so a batch gets the shortest that serves it. */
